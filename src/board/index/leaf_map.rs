@@ -1,11 +1,11 @@
-//! Which leaf holds an id, in 10 to 12 bytes an entry.
+//! Which leaf holds an id, in 9 to 11 bytes an entry.
 //!
 //! An entry is 32 bits of the id's hash and a leaf. The id itself is only in the leaf, so a
 //! look-up yields candidates to check there. Two ids with the same hash and leaf have equal
 //! entries, and either entry serves either id.
 //!
 //! General hash tables double, which would leave up to half of this one empty. These shards
-//! grow by a quarter, one at a time, and without reading any leaf.
+//! grow by a sixth, one at a time, and without reading any leaf.
 
 use std::hash::BuildHasher;
 use std::hint::black_box;
@@ -20,8 +20,8 @@ const UNSHARDED_MAX_LEN: usize = 16_384;
 const SHARD_BITS: u32 = 11;
 
 const MIN_LOAD_PERCENT: usize = 33;
-const RESIZED_LOAD_PERCENT: usize = 68;
-const MAX_LOAD_PERCENT: usize = 85;
+const RESIZED_LOAD_PERCENT: usize = 74;
+const MAX_LOAD_PERCENT: usize = 87;
 
 /// The part of an id's hash that the map keeps. Low bits pick the shard, high bits the place.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -2,6 +2,8 @@
 
 use super::arena::{NO_NODE, NodeId};
 
+const WORDS_PER_CACHE_LINE: usize = 8;
+
 /// The id of the player whom a key belongs to.
 pub(super) fn id_of<const N: usize>(key: &[u64; N]) -> u64 {
     key[N - 1]
@@ -40,6 +42,16 @@ impl<const N: usize, const W: usize> Keys<N, W> {
             + (0..stride - 1)
                 .map(|offset| is_before(start + offset))
                 .sum::<usize>()
+    }
+
+    /// Loads every cache line, so that the wait for them overlaps with other work.
+    pub(super) fn warm(&self) {
+        let words = self.0.as_flattened().iter();
+        std::hint::black_box(
+            words
+                .step_by(WORDS_PER_CACHE_LINE)
+                .fold(0, |all, word| all ^ word),
+        );
     }
 
     /// The place of the id's key among the first `len`.

@@ -29,7 +29,10 @@ impl<const N: usize, const W: usize> Tree<N, W> {
             self.plant();
         }
         let tag = self.leaf_map.tag(id_of(&key));
+        // The map entry, the target and the source are likely out of cache: fetch them together.
+        self.leaf_map.warm(std::iter::once(tag));
         let (target, _) = self.descend(&key);
+        self.leaves[target].warm();
         let Some((source, place)) = self.locate(id_of(&key), tag) else {
             self.len = self
                 .len
@@ -133,6 +136,7 @@ impl<const N: usize, const W: usize> Tree<N, W> {
             return None;
         }
         self.leaf_map.candidates(tag).find_map(|leaf| {
+            self.leaves[leaf].warm();
             Some((
                 leaf,
                 self.leaves[leaf].place_of(id, self.leaves.len_of(leaf))?,
