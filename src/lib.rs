@@ -1,1 +1,80 @@
-//! A game data layer.
+//! A game data layer that a logic server links: players in memory, Redis and MySQL, and exact
+//! leaderboards.
+//!
+//! ```no_run
+//! use gamenode::{Config, Node, starter::Hero};
+//!
+//! # async fn play() -> gamenode::Result<()> {
+//! let node = Node::builder(Config::from_env()?).players::<Hero>().start().await?;
+//! let players = node.players::<Hero>();
+//! let id = players.create(Hero::new("ada@example.com", "Ada")).await?;
+//! let ada = players.login(id).await?;
+//! ada.update(|hero| hero.profile.level += 1).await?;
+//! let ranking = node.board("level")?.ranking(id, 10).await?;
+//! node.shutdown().await
+//! # }
+//! ```
+//!
+//! # Map of the source
+//!
+//! Each module imports only from those below it.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `node` | Starts, wires and stops the actors |
+//! | `player` | The `PlayerActor`, and the game's handles to it |
+//! | `tier` | Loads, releases, creates and warms players in batches |
+//! | `journal` | The `RedisActor`: frames, acknowledgements, recovery |
+//! | `board` | The `RankCoordinator`, the `RankActor`s and the index |
+//! | `write_back` | The `MySqlWriterActor`: coalesced SQL transactions |
+//! | `hashes` | The players' Redis hashes |
+//! | `seat` | The right to write |
+//! | `state` | A typed player to and from rows |
+//! | `store` | Connections to SQL and Redis |
+//! | `data` | Values, tables, changes and the frame format |
+//! | `config` | Settings |
+
+// Lets the derive macro name this crate from within it.
+extern crate self as gamenode;
+
+mod board;
+mod clock;
+pub mod config;
+mod data;
+mod error;
+mod hashes;
+mod journal;
+mod node;
+mod pace;
+mod pending;
+mod player;
+mod seat;
+pub mod starter;
+mod state;
+mod store;
+mod threads;
+mod tier;
+mod write_back;
+
+pub use gamenode_derive::PlayerState;
+/// The version of SeaORM whose models the node takes.
+pub use sea_orm;
+
+pub use self::{
+    board::{Board, Entry, IntoScore, Place, Ranking},
+    clock::Clock,
+    config::Config,
+    data::PlayerId,
+    error::{Error, ErrorKind, Result},
+    node::{Node, NodeBuilder},
+    pending::Pending,
+    player::{LoginEnd, Outcome, Player, Players, Tx},
+    state::{Model, PlayerState, Rows},
+    tier::Census,
+};
+
+/// What the derive macro's code uses. Not part of the API.
+#[doc(hidden)]
+pub mod __derive {
+    pub use crate::state::{Describe, Diff, Load, Part, Stored};
+}

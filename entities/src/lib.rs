@@ -1,1 +1,8 @@
-//! SeaORM entities.
+//! SeaORM entities: a starter game ([`player`], [`item`]) and the node's own tables.
+
+pub mod item;
+pub mod player;
+pub mod presence;
+pub mod ranking;
+pub mod realm;
+pub mod seat;

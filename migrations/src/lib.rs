@@ -1,1 +1,37 @@
-//! SeaORM migrations.
+//! SeaORM migrations for the node's own tables and for the starter game.
+//!
+//! Each migrator keeps its history in a table of its own, because the host may use SeaORM's.
+
+use sea_orm_migration::prelude::*;
+
+mod dialect;
+mod m20270102_000001_node_tables;
+mod m20270102_000002_starter_tables;
+
+pub use sea_orm_migration::MigratorTrait;
+
+/// Makes the tables that every node needs.
+pub struct NodeMigrator;
+
+impl MigratorTrait for NodeMigrator {
+    fn migrations() -> Vec<Box<dyn MigrationTrait>> {
+        vec![Box::new(m20270102_000001_node_tables::Migration)]
+    }
+
+    fn migration_table_name() -> DynIden {
+        "gamenode_migrations".into_iden()
+    }
+}
+
+/// Makes the tables of the starter game.
+pub struct StarterMigrator;
+
+impl MigratorTrait for StarterMigrator {
+    fn migrations() -> Vec<Box<dyn MigrationTrait>> {
+        vec![Box::new(m20270102_000002_starter_tables::Migration)]
+    }
+
+    fn migration_table_name() -> DynIden {
+        "gamenode_starter_migrations".into_iden()
+    }
+}

@@ -78,9 +78,7 @@ impl RedisServer {
     pub(crate) fn cli(&self, args: &[&str]) -> String {
         let client = companion(&self.0.program, &["redis-cli", "valkey-cli"]);
         let port = self.port().to_string();
-        let reply = run(Command::new(client)
-            .args(["-h", "127.0.0.1", "-p", &port])
-            .args(args));
+        let reply = run(Command::new(client).args(["-h", "127.0.0.1", "-p", &port]).args(args));
         reply.trim_end_matches('\n').to_owned()
     }
 }
@@ -97,11 +95,8 @@ impl MySqlServer {
     /// Starts a server with more arguments, which override the defaults. Prefix an option that
     /// only one of MariaDB and MySQL knows with `--loose-`.
     pub(crate) fn start_with(extra_args: &[&str]) -> Self {
-        let program = server_program(
-            "GAMENODE_TEST_MYSQL_SERVER",
-            &["mariadbd", "mysqld"],
-            "mariadb-server",
-        );
+        let program =
+            server_program("GAMENODE_TEST_MYSQL_SERVER", &["mariadbd", "mysqld"], "mariadb-server");
         let folder = new_folder();
         let path = folder.path().display();
         let data_arg = format!("--datadir={path}/data");
@@ -121,9 +116,7 @@ impl MySqlServer {
             run(Command::new(installer).args(&args).arg("--skip-test-db"));
         } else {
             args.extend(["--loose-innodb-redo-log-capacity=16M", "--loose-mysqlx=OFF"]);
-            run(Command::new(&program)
-                .args(&args)
-                .arg("--initialize-insecure"));
+            run(Command::new(&program).args(&args).arg("--initialize-insecure"));
         }
 
         fs::write(folder.path().join("init.sql"), MYSQL_INIT).expect("cannot write init.sql");
@@ -253,9 +246,8 @@ struct Process {
 impl Process {
     fn spawn(command: &mut Command, folder: &Path) -> Self {
         const WATCHDOG: &str = r#"trap '' INT TERM HUP; read line; kill -9 "$1"; rm -rf "$2""#;
-        let server = command
-            .spawn()
-            .unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+        let server =
+            command.spawn().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
         let watchdog = Command::new("sh")
             .args(["-c", WATCHDOG, "watchdog", &server.id().to_string()])
             .arg(folder)
@@ -322,14 +314,9 @@ fn find_program(names: &[&str], first_folders: &[PathBuf]) -> Option<PathBuf> {
 
 /// Returns what a command prints, and panics with it if the command fails.
 fn run(command: &mut Command) -> String {
-    let output = command
-        .output()
-        .unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
     let stdout = String::from_utf8_lossy(&output.stdout);
     let stderr = String::from_utf8_lossy(&output.stderr);
-    assert!(
-        output.status.success(),
-        "{command:?} failed:\n{stdout}{stderr}"
-    );
+    assert!(output.status.success(), "{command:?} failed:\n{stdout}{stderr}");
     stdout.into_owned()
 }

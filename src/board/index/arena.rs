@@ -31,22 +31,14 @@ pub(super) struct Arena<T> {
 
 impl<T> Default for Arena<T> {
     fn default() -> Self {
-        Self {
-            nodes: Chunks(Vec::new()),
-            links: Chunks(Vec::new()),
-            first_released: NO_NODE,
-        }
+        Self { nodes: Chunks(Vec::new()), links: Chunks(Vec::new()), first_released: NO_NODE }
     }
 }
 
 impl<T: Default> Arena<T> {
     /// Returns an empty node with no parent.
     pub(super) fn allocate(&mut self) -> NodeId {
-        let link = Link {
-            parent: NO_NODE,
-            slot: 0,
-            len: 0,
-        };
+        let link = Link { parent: NO_NODE, slot: 0, len: 0 };
         let id = self.first_released;
         if id == NO_NODE {
             self.links.push(link);
@@ -59,11 +51,7 @@ impl<T: Default> Arena<T> {
     }
 
     pub(super) fn release(&mut self, id: NodeId) {
-        self.links[id] = Link {
-            parent: self.first_released,
-            slot: 0,
-            len: 0,
-        };
+        self.links[id] = Link { parent: self.first_released, slot: 0, len: 0 };
         self.first_released = id;
     }
 

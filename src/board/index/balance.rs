@@ -45,11 +45,7 @@ impl<const N: usize, const W: usize> Tree<N, W> {
     pub(super) fn fill_leaf(&mut self, node: NodeId, keys: &[[u64; N]]) -> Child<N> {
         self.leaves[node].assign(keys);
         self.leaves.links[node].len = keys.len() as u16;
-        Child {
-            node,
-            count: keys.len() as u32,
-            bound: keys[keys.len() - 1],
-        }
+        Child { node, count: keys.len() as u32, bound: keys[keys.len() - 1] }
     }
 
     /// Gives a branch of this level its children, and describes it.
@@ -65,11 +61,7 @@ impl<const N: usize, const W: usize> Tree<N, W> {
         }
         self.branches.links[node].len = children.len() as u16;
         let count = self.branches[node].assign(children);
-        Child {
-            node,
-            count,
-            bound: children[children.len() - 1].bound,
-        }
+        Child { node, count, bound: children[children.len() - 1].bound }
     }
 
     pub(super) fn children_of(&self, branch: NodeId) -> impl Iterator<Item = Child<N>> {
@@ -90,9 +82,8 @@ impl<const N: usize, const W: usize> Tree<N, W> {
     fn deal(&mut self, level: usize, link: Link, overflow: Vec<Child<N>>) {
         let sibling_count = self.branches.len_of(link.parent);
         let window_len = WINDOW_LEN.min(sibling_count);
-        let start = usize::from(link.slot)
-            .saturating_sub(window_len / 2)
-            .min(sibling_count - window_len);
+        let start =
+            usize::from(link.slot).saturating_sub(window_len / 2).min(sibling_count - window_len);
         let window = start..start + window_len;
         let total: usize = window
             .clone()
@@ -128,9 +119,7 @@ impl<const N: usize, const W: usize> Tree<N, W> {
         }
         let mut moves = Vec::with_capacity(keys.len());
         let mut new = Vec::with_capacity(parts);
-        let nodes = self
-            .leaves
-            .resize_group(old.iter().map(|child| child.node), parts);
+        let nodes = self.leaves.resize_group(old.iter().map(|child| child.node), parts);
         for (node, range) in nodes.into_iter().zip(even_ranges(keys.len(), parts)) {
             new.push(self.fill_leaf(node, &keys[range.clone()]));
             for place in range.filter(|&place| sources[place] != node) {
@@ -159,9 +148,7 @@ impl<const N: usize, const W: usize> Tree<N, W> {
                 children.extend(self.children_of(child.node));
             }
         }
-        let nodes = self
-            .branches
-            .resize_group(old.iter().map(|child| child.node), parts);
+        let nodes = self.branches.resize_group(old.iter().map(|child| child.node), parts);
         nodes
             .into_iter()
             .zip(even_ranges(children.len(), parts))

@@ -64,14 +64,9 @@ impl<const N: usize, const W: usize> Builder<N, W> {
         tree.leaf_map.reserve(tree.len());
         let mut tags = Vec::with_capacity(W);
         for leaf in leaves {
-            tags.extend(
-                tree.keys_of(leaf.node)
-                    .iter()
-                    .map(|key| tree.leaf_map.tag(id_of(key))),
-            );
+            tags.extend(tree.keys_of(leaf.node).iter().map(|key| tree.leaf_map.tag(id_of(key))));
             tree.leaf_map.warm(tags.iter().copied());
-            tags.drain(..)
-                .for_each(|tag| tree.leaf_map.insert(tag, leaf.node));
+            tags.drain(..).for_each(|tag| tree.leaf_map.insert(tag, leaf.node));
         }
     }
 }

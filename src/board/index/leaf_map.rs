@@ -34,10 +34,7 @@ struct Entry {
 }
 
 impl Entry {
-    const VACANT: Self = Self {
-        tag: Tag(0),
-        leaf: NO_NODE,
-    };
+    const VACANT: Self = Self { tag: Tag(0), leaf: NO_NODE };
 
     fn is_occupied(&self) -> bool {
         self.leaf != NO_NODE
@@ -55,14 +52,8 @@ pub(super) struct LeafMap {
 impl LeafMap {
     /// Makes room for `len` entries in an empty map.
     pub(super) fn reserve(&mut self, len: usize) {
-        let count = if len > UNSHARDED_MAX_LEN {
-            1 << SHARD_BITS
-        } else {
-            1
-        };
-        self.shards = (0..count)
-            .map(|_| Shard::with_room_for(len / count))
-            .collect();
+        let count = if len > UNSHARDED_MAX_LEN { 1 << SHARD_BITS } else { 1 };
+        self.shards = (0..count).map(|_| Shard::with_room_for(len / count)).collect();
     }
 
     pub(super) fn tag(&self, id: u64) -> Tag {
@@ -72,10 +63,7 @@ impl LeafMap {
     /// The leaves that may hold an id with this tag.
     pub(super) fn candidates(&self, tag: Tag) -> impl Iterator<Item = NodeId> {
         let shard = &self.shards[self.shard_of(tag)];
-        shard
-            .run(tag)
-            .filter(move |(_, entry)| entry.tag == tag)
-            .map(|(_, entry)| entry.leaf)
+        shard.run(tag).filter(move |(_, entry)| entry.tag == tag).map(|(_, entry)| entry.leaf)
     }
 
     /// Loads these entries together, so that updates do not wait for memory one after another.
@@ -92,8 +80,7 @@ impl LeafMap {
         {
             let only = self.shards.remove(0);
             self.reserve(only.len + 1);
-            only.occupied()
-                .for_each(|entry| self.insert(entry.tag, entry.leaf));
+            only.occupied().for_each(|entry| self.insert(entry.tag, entry.leaf));
         }
         self.shard_mut(tag).insert(Entry { tag, leaf });
     }
@@ -111,10 +98,7 @@ impl LeafMap {
 
     #[cfg(test)]
     pub(super) fn len(&self) -> usize {
-        self.shards
-            .iter()
-            .map(|shard| shard.occupied().count())
-            .sum()
+        self.shards.iter().map(|shard| shard.occupied().count()).sum()
     }
 
     fn shard_of(&self, tag: Tag) -> usize {
@@ -136,10 +120,7 @@ struct Shard {
 impl Shard {
     fn with_room_for(len: usize) -> Self {
         let capacity = len * 100 / RESIZED_LOAD_PERCENT + 4;
-        Self {
-            entries: vec![Entry::VACANT; capacity].into(),
-            len: 0,
-        }
+        Self { entries: vec![Entry::VACANT; capacity].into(), len: 0 }
     }
 
     fn home(&self, tag: Tag) -> usize {
@@ -147,11 +128,7 @@ impl Shard {
     }
 
     fn after(&self, place: usize) -> usize {
-        if place + 1 == self.entries.len() {
-            0
-        } else {
-            place + 1
-        }
+        if place + 1 == self.entries.len() { 0 } else { place + 1 }
     }
 
     /// The entries from a tag's home to the next vacancy, with their places.

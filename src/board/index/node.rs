@@ -11,9 +11,7 @@ pub(super) fn id_of<const N: usize>(key: &[u64; N]) -> u64 {
 
 /// `left < right`, without a jump for the processor to mispredict on tied words.
 pub(super) fn is_less<const N: usize>(left: &[u64; N], right: &[u64; N]) -> bool {
-    (0..N).rev().fold(false, |borrow, word| {
-        left[word].borrowing_sub(right[word], borrow).1
-    })
+    (0..N).rev().fold(false, |borrow, word| left[word].borrowing_sub(right[word], borrow).1)
 }
 
 /// Ascending keys, padded with the greatest key so that a search needs no length.
@@ -34,32 +32,20 @@ impl<const N: usize, const W: usize> Keys<N, W> {
         let stride = const { 1 << (W.ilog2() / 2) };
         const { assert!(W.is_power_of_two()) };
         let is_before = |place: usize| usize::from(is_less(&self.0[place], key));
-        let groups: usize = (1..W / stride)
-            .map(|group| is_before(group * stride - 1))
-            .sum();
+        let groups: usize = (1..W / stride).map(|group| is_before(group * stride - 1)).sum();
         let start = groups * stride;
-        start
-            + (0..stride - 1)
-                .map(|offset| is_before(start + offset))
-                .sum::<usize>()
+        start + (0..stride - 1).map(|offset| is_before(start + offset)).sum::<usize>()
     }
 
     /// Loads every cache line, so that the wait for them overlaps with other work.
     pub(super) fn warm(&self) {
         let words = self.0.as_flattened().iter();
-        std::hint::black_box(
-            words
-                .step_by(WORDS_PER_CACHE_LINE)
-                .fold(0, |all, word| all ^ word),
-        );
+        std::hint::black_box(words.step_by(WORDS_PER_CACHE_LINE).fold(0, |all, word| all ^ word));
     }
 
     /// The place of the id's key among the first `len`.
     pub(super) fn place_of(&self, id: u64, len: usize) -> Option<usize> {
-        self.0
-            .iter()
-            .position(|key| id_of(key) == id)
-            .filter(|&place| place < len)
+        self.0.iter().position(|key| id_of(key) == id).filter(|&place| place < len)
     }
 
     /// Adds a key to the `len` that are present.
@@ -103,11 +89,7 @@ pub(super) struct Branch<const N: usize, const W: usize> {
 
 impl<const N: usize, const W: usize> Default for Branch<N, W> {
     fn default() -> Self {
-        Self {
-            starts: [0; W],
-            nodes: [NO_NODE; W],
-            bounds: Keys::default(),
-        }
+        Self { starts: [0; W], nodes: [NO_NODE; W], bounds: Keys::default() }
     }
 }
 

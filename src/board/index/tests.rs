@@ -35,11 +35,7 @@ impl<const N: usize, const W: usize> Pair<N, W> {
         keys.iter().for_each(|&key| builder.push(key));
         keys.sort_unstable();
         let by_id = keys.iter().map(|key| (id_of(key), *key)).collect();
-        Self {
-            tree: builder.finish(),
-            sorted: keys,
-            by_id,
-        }
+        Self { tree: builder.finish(), sorted: keys, by_id }
     }
 
     fn position(&self, key: &[u64; N]) -> usize {
@@ -64,10 +60,7 @@ impl<const N: usize, const W: usize> Pair<N, W> {
     fn check_queries(&self, key: &[u64; N], position: usize) {
         assert_eq!(self.tree.len(), self.sorted.len());
         assert_eq!(self.tree.count_before(key), self.position(key));
-        let found = self
-            .by_id
-            .get(&id_of(key))
-            .map(|key| (self.position(key), *key));
+        let found = self.by_id.get(&id_of(key)).map(|key| (self.position(key), *key));
         assert_eq!(self.tree.find(id_of(key)), found);
         let expected = self.sorted.iter().skip(position).take(10);
         assert!(self.tree.iter_from(position).take(10).eq(expected));
@@ -87,11 +80,7 @@ impl<const N: usize, const W: usize> Pair<N, W> {
             return;
         }
         assert_eq!(tree.branches.links[tree.root].parent, NO_NODE);
-        let root = Child {
-            node: tree.root,
-            count: tree.len,
-            bound: [u64::MAX; N],
-        };
+        let root = Child { node: tree.root, count: tree.len, bound: [u64::MAX; N] };
         self.check_node(tree.height, root, &mut None);
     }
 
@@ -109,24 +98,12 @@ impl<const N: usize, const W: usize> Pair<N, W> {
         }
         let children: Vec<_> = tree.children_of(this.node).collect();
         assert!(children.len() > 1 || tree.height == 1);
-        assert_eq!(
-            children.iter().map(|child| child.count).sum::<u32>(),
-            this.count
-        );
+        assert_eq!(children.iter().map(|child| child.count).sum::<u32>(), this.count);
         assert_eq!(children[children.len() - 1].bound, this.bound);
-        assert!(is_padded(
-            &tree.branches[this.node].bounds.0[children.len()..]
-        ));
-        let links = if level == 1 {
-            &tree.leaves.links
-        } else {
-            &tree.branches.links
-        };
+        assert!(is_padded(&tree.branches[this.node].bounds.0[children.len()..]));
+        let links = if level == 1 { &tree.leaves.links } else { &tree.branches.links };
         for (slot, child) in (0..).zip(children) {
-            assert_eq!(
-                (links[child.node].parent, links[child.node].slot),
-                (this.node, slot)
-            );
+            assert_eq!((links[child.node].parent, links[child.node].slot), (this.node, slot));
             self.check_node(level - 1, child, floor);
         }
     }
@@ -169,9 +146,7 @@ fn live_through<const N: usize, const W: usize>(seed: u64, players: u64) -> usiz
     }
     while !pair.sorted.is_empty() {
         let len = pair.sorted.len();
-        pair.remove(id_of(
-            &pair.sorted[[0, len - 1, rng.usize(..len)][seed as usize / 2 % 3]],
-        ));
+        pair.remove(id_of(&pair.sorted[[0, len - 1, rng.usize(..len)][seed as usize / 2 % 3]]));
         if len.is_power_of_two() || len < 20 {
             pair.check_all();
         }
@@ -209,9 +184,7 @@ fn built_trees_of_every_size_are_sound_and_take_updates() {
     for len in (0..130).chain([342, 343, 344, 392, 393, 3_000]) {
         let _seed = Seed(len);
         let mut rng = Rng::with_seed(len);
-        let keys = (0..len)
-            .map(|id| [rng.u64(..9), rng.u64(..9), id])
-            .collect();
+        let keys = (0..len).map(|id| [rng.u64(..9), rng.u64(..9), id]).collect();
         let mut pair = Pair::<3, 8>::built_from(keys);
         pair.check_all();
         for _ in 0..len {
@@ -236,9 +209,8 @@ fn the_leaf_map_keeps_every_id_when_it_is_sharded() {
 fn ids_with_equal_tags_stay_distinct() {
     let mut pair = Pair::<3, 8>::built_from((0..200).map(|id| [id, 0, id]).collect());
     let mut seen = HashMap::new();
-    let (first, second) = (200..)
-        .find_map(|id| Some((seen.insert(pair.tree.leaf_map.tag(id), id)?, id)))
-        .unwrap();
+    let (first, second) =
+        (200..).find_map(|id| Some((seen.insert(pair.tree.leaf_map.tag(id), id)?, id))).unwrap();
     pair.set([5, 1, first]);
     pair.check_queries(&[5, 1, second], 0);
     pair.remove(second);
@@ -271,10 +243,7 @@ fn an_empty_index_answers_every_query() {
         value
     }
     let mut index: Index<4> = shared(IndexBuilder::default().finish());
-    assert_eq!(
-        (index.len(), index.find(0), index.remove(0)),
-        (0, None, None)
-    );
+    assert_eq!((index.len(), index.find(0), index.remove(0)), (0, None, None));
     assert_eq!(index.count_before(&[u64::MAX; 4]), 0);
     assert_eq!(index.iter_from(0).next(), None);
     index.set([0; 4]);

@@ -34,10 +34,7 @@ impl<const N: usize, const W: usize> Tree<N, W> {
         let (target, _) = self.descend(&key);
         self.leaves[target].warm();
         let Some((source, place)) = self.locate(id_of(&key), tag) else {
-            self.len = self
-                .len
-                .checked_add(1)
-                .expect("an index holds fewer than 2^32 keys");
+            self.len = self.len.checked_add(1).expect("an index holds fewer than 2^32 keys");
             self.leaf_map.insert(tag, target);
             self.put(target, key);
             self.balance(target);
@@ -108,9 +105,7 @@ impl<const N: usize, const W: usize> Tree<N, W> {
 
     /// The keys from `position` to the end of its leaf.
     fn rest_of_leaf(&self, position: usize) -> Option<&[[u64; N]]> {
-        let mut position = u32::try_from(position)
-            .ok()
-            .filter(|&position| position < self.len)?;
+        let mut position = u32::try_from(position).ok().filter(|&position| position < self.len)?;
         let mut node = self.root;
         for _ in 0..self.height {
             let branch = &self.branches[node];
@@ -137,10 +132,7 @@ impl<const N: usize, const W: usize> Tree<N, W> {
         }
         self.leaf_map.candidates(tag).find_map(|leaf| {
             self.leaves[leaf].warm();
-            Some((
-                leaf,
-                self.leaves[leaf].place_of(id, self.leaves.len_of(leaf))?,
-            ))
+            Some((leaf, self.leaves[leaf].place_of(id, self.leaves.len_of(leaf))?))
         })
     }
 
@@ -148,11 +140,7 @@ impl<const N: usize, const W: usize> Tree<N, W> {
     fn plant(&mut self) {
         self.leaf_map.reserve(0);
         let node = self.leaves.allocate();
-        self.raise_root(&[Child {
-            node,
-            count: 0,
-            bound: Keys::<N, W>::GREATEST,
-        }]);
+        self.raise_root(&[Child { node, count: 0, bound: Keys::<N, W>::GREATEST }]);
     }
 
     fn put(&mut self, leaf: NodeId, key: [u64; N]) {

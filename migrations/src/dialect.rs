@@ -1,0 +1,18 @@
+//! What MySQL and SQLite spell differently.
+
+use sea_orm_migration::{prelude::*, sea_orm::DbBackend};
+
+/// Creates a table that is stored in the order of its primary key and compares text exactly.
+///
+/// MySQL cannot roll back DDL, so a migration that was cut short must be able to run again.
+pub(crate) async fn create(
+    manager: &SchemaManager<'_>,
+    table: &mut TableCreateStatement,
+) -> Result<(), DbErr> {
+    if manager.get_database_backend() == DbBackend::MySql {
+        table.engine("InnoDB").character_set("utf8mb4").collate("utf8mb4_bin");
+    } else if !table.get_columns().iter().any(|column| column.get_column_spec().auto_increment) {
+        table.extra("WITHOUT ROWID");
+    }
+    manager.create_table(table.if_not_exists().to_owned()).await
+}

@@ -1,0 +1,60 @@
+//! The realm, its seats, the presence of players, and scores.
+
+use sea_orm_migration::{prelude::*, schema::*};
+
+use crate::dialect::create;
+
+#[derive(DeriveMigrationName)]
+pub(crate) struct Migration;
+
+#[async_trait::async_trait]
+impl MigrationTrait for Migration {
+    async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
+        create(
+            manager,
+            Table::create()
+                .table("gamenode_realm")
+                .col(integer("id").primary_key())
+                .col(big_integer("identity")),
+        )
+        .await?;
+        create(
+            manager,
+            Table::create()
+                .table("gamenode_seat")
+                .col(integer("seat").primary_key())
+                .col(big_integer("epoch"))
+                .col(big_integer("heartbeat"))
+                .col(string_len_null("journal", 128))
+                .col(big_integer("journal_epoch"))
+                .col(big_integer("position"))
+                .col(big_integer("sql_first_count")),
+        )
+        .await?;
+        create(
+            manager,
+            Table::create()
+                .table("gamenode_presence")
+                .col(string_len("root", 64))
+                .col(big_integer("id"))
+                .col(big_integer("holder"))
+                .col(string_len_null("version", 48))
+                .col(big_integer("seen"))
+                .primary_key(Index::create().col("root").col("id")),
+        )
+        .await?;
+        create(
+            manager,
+            Table::create()
+                .table("game_ranking")
+                .col(string_len("board", 48))
+                .col(integer("season"))
+                .col(big_integer("player"))
+                .col(double("score"))
+                .col(double("subscore"))
+                .col(big_integer("reached"))
+                .primary_key(Index::create().col("board").col("season").col("player")),
+        )
+        .await
+    }
+}

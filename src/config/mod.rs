@@ -1,0 +1,269 @@
+//! Settings, from a TOML file and the environment. `config/node.toml` explains each one.
+
+mod board;
+mod url;
+
+use std::{collections::BTreeMap, env, fs, path::Path, str::FromStr, time::Duration};
+
+use serde::Deserialize;
+
+pub use self::{
+    board::{BoardConfig, Grade},
+    url::ServerUrl,
+};
+use crate::error::{Error, Result};
+
+/// The longest name of a realm or a board.
+const MAX_NAME_BYTES: usize = 48;
+
+/// The settings of a node.
+///
+/// The default is the starter game, embedded on `gamenode.db` in the current folder.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Config {
+    /// One game or zone: the prefix of its Redis keys.
+    pub realm: String,
+    /// `mysql://user:password@host:port/database` or `sqlite://path`.
+    pub database_url: ServerUrl,
+    /// `redis://host:port`. Without it, every update waits for SQL.
+    pub redis_url: Option<ServerUrl>,
+    /// Threads that run the players' updates. 0 is half of the machine's cores.
+    pub threads: u8,
+    /// When changes reach SQL.
+    pub write_back: WriteBackConfig,
+    /// When the node refuses work.
+    pub limits: LimitsConfig,
+    /// When players move between tiers.
+    pub tiers: TiersConfig,
+    /// The root tables, by name.
+    pub roots: BTreeMap<String, RootConfig>,
+    /// The boards, by name.
+    pub boards: BTreeMap<String, BoardConfig>,
+}
+
+/// When changes reach SQL.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct WriteBackConfig {
+    /// How long a change waits on a quiet node.
+    #[serde(with = "humantime_serde")]
+    pub quiet_delay: Duration,
+    /// How long it waits at most on a busy one.
+    #[serde(with = "humantime_serde")]
+    pub max_delay: Duration,
+}
+
+/// When the node refuses work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct LimitsConfig {
+    /// Updates that have been submitted and not yet answered.
+    pub updates_in_flight: u32,
+    /// Changes that SQL does not have yet, in mebibytes.
+    pub backlog_mib: u32,
+}
+
+/// When players move between tiers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct TiersConfig {
+    /// How long a player stays in Redis after he was last seen.
+    #[serde(with = "humantime_serde")]
+    pub active_window: Duration,
+}
+
+/// Those columns of a root table that the node gives a meaning to.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct RootConfig {
+    /// The primary key.
+    #[serde(default = "RootConfig::default_id")]
+    pub id: String,
+    /// The unique text that a player signs in with.
+    pub account: Option<String>,
+    /// The name that boards show.
+    pub nickname: Option<String>,
+}
+
+impl Config {
+    /// Reads the file that `GAMENODE_CONFIG` names, if it is set, and then the URLs in
+    /// `GAMENODE_DATABASE_URL` and `GAMENODE_REDIS_URL`.
+    pub fn from_env() -> Result<Self> {
+        match env::var_os("GAMENODE_CONFIG").filter(|path| !path.is_empty()) {
+            Some(path) => Self::load(path),
+            None => Self::default().with_env_urls(),
+        }
+    }
+
+    /// Reads a TOML file, and then the URLs in `GAMENODE_DATABASE_URL` and `GAMENODE_REDIS_URL`.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let text = fs::read_to_string(path).map_err(|error| {
+            Error::invalid(format_args!("cannot read the settings in {}: {error}", path.display()))
+        })?;
+        text.parse::<Self>().map_err(|error| error.during(path.display()))?.with_env_urls()
+    }
+
+    /// The default settings on the SQLite file at `path`, whatever the environment says.
+    pub fn embedded(path: impl AsRef<Path>) -> Self {
+        Self { database_url: ServerUrl::sqlite(path.as_ref()), ..Self::default() }
+    }
+
+    fn with_env_urls(mut self) -> Result<Self> {
+        if let Some(url) = env_url("GAMENODE_DATABASE_URL")? {
+            self.database_url = url;
+        }
+        self.redis_url = env_url("GAMENODE_REDIS_URL")?.or(self.redis_url);
+        Ok(self)
+    }
+
+    /// Refuses settings that cannot work. The fields are public, so a start checks them again.
+    pub(crate) fn check(&self) -> Result<()> {
+        check_name("realm", &self.realm)?;
+        let WriteBackConfig { quiet_delay, max_delay } = self.write_back;
+        if quiet_delay > max_delay || max_delay > Duration::from_secs(3600) {
+            let rule = "write_back.max_delay must lie between write_back.quiet_delay and an hour";
+            return Err(Error::invalid(rule));
+        }
+        if self.limits.updates_in_flight == 0 || self.limits.backlog_mib == 0 {
+            return Err(Error::invalid("a value under [limits] must be at least 1"));
+        }
+        if !(1..=36_500 * 86_400).contains(&self.tiers.active_window.as_secs()) {
+            return Err(Error::invalid("tiers.active_window must lie between 1s and 100 years"));
+        }
+        self.boards.iter().try_for_each(|(name, board)| {
+            check_name("board", name)?;
+            board.check().map_err(|error| error.during(format_args!("[boards.{name}]")))
+        })
+    }
+}
+
+/// Parses the text of a TOML file. The environment plays no part.
+impl FromStr for Config {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        // The parser's own report quotes the line, which may hold a password.
+        let config: Self = toml::from_str(text).map_err(|error| {
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            let line = before.matches('\n').count() + 1;
+            Error::invalid(format_args!("line {line}: {}", url::redact(error.message())))
+        })?;
+        config.check()?;
+        Ok(config)
+    }
+}
+
+fn env_url(variable: &str) -> Result<Option<ServerUrl>> {
+    let value = env::var_os(variable).filter(|value| !value.is_empty());
+    let url = value.map(|value| value.to_string_lossy().parse::<ServerUrl>());
+    url.transpose().map_err(|error| error.during(variable))
+}
+
+/// These names become parts of Redis keys, where a colon or a brace would change the meaning.
+fn check_name(what: &str, name: &str) -> Result<()> {
+    let plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
+    if plain && (1..=MAX_NAME_BYTES).contains(&name.len()) {
+        return Ok(());
+    }
+    Err(Error::invalid(format_args!(
+        "the {what} name {:?} must be 1 to {MAX_NAME_BYTES} ASCII letters, digits, `_`, `-` or `.`",
+        url::redact(name)
+    )))
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        let player = RootConfig {
+            id: RootConfig::default_id(),
+            account: Some("account".into()),
+            nickname: Some("nickname".into()),
+        };
+        Self {
+            realm: "game".into(),
+            database_url: ServerUrl::sqlite(Path::new("gamenode.db")),
+            redis_url: None,
+            threads: 0,
+            write_back: WriteBackConfig::default(),
+            limits: LimitsConfig::default(),
+            tiers: TiersConfig::default(),
+            roots: [("player".into(), player)].into(),
+            boards: board::starter_boards(),
+        }
+    }
+}
+
+impl Default for WriteBackConfig {
+    fn default() -> Self {
+        Self { quiet_delay: Duration::from_secs(1), max_delay: Duration::from_secs(5) }
+    }
+}
+
+impl Default for LimitsConfig {
+    fn default() -> Self {
+        Self { updates_in_flight: 65_536, backlog_mib: 256 }
+    }
+}
+
+impl Default for TiersConfig {
+    fn default() -> Self {
+        Self { active_window: Duration::from_secs(7 * 86_400) }
+    }
+}
+
+impl RootConfig {
+    fn default_id() -> String {
+        "id".into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn complaint(text: &str) -> String {
+        text.parse::<Config>().unwrap_err().to_string()
+    }
+
+    #[test]
+    fn the_commented_file_shows_the_defaults() {
+        assert_eq!(include_str!("../../config/node.toml").parse(), Ok(Config::default()));
+    }
+
+    #[test]
+    fn a_mistyped_key_is_named_with_its_line_and_the_right_ones() {
+        let message = complaint("realm = 'a'\n[write_back]\nquiet_dealy = '1s'");
+        for part in ["line 3", "quiet_dealy", "quiet_delay"] {
+            assert!(message.contains(part), "{message}");
+        }
+    }
+
+    #[test]
+    fn no_mistake_shows_a_password() {
+        for text in [
+            "databse_url = 'mysql://game:hunter2@localhost/game'",
+            "database_url = mysql://game:hunter2@localhost/game",
+            "database_url = 'game:hunter2@localhost/game'",
+            "database_url = 'mysql://game:hunter2/#x@localhost/game'",
+            "limits = 'mysql://game:hunter2@localhost/game'",
+            "threads = 'redis://:a b\"hunter2@localhost'",
+            "realm = 'redis://:hunter2@localhost'",
+        ] {
+            assert!(!complaint(text).contains("hunter2"), "{text}");
+        }
+        let config: Config = "redis_url = 'redis://:hunter2@localhost'".parse().unwrap();
+        assert!(!format!("{config:?}").contains("hunter2"));
+    }
+
+    #[test]
+    fn a_name_that_would_change_a_redis_key_is_refused() {
+        assert!(complaint("realm = 'a:b'").contains("realm name"));
+        assert!(complaint("[boards.'{x}']").contains("board name"));
+    }
+}

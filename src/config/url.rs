@@ -1,0 +1,82 @@
+//! The address of a store, which never prints its password.
+
+use std::{fmt, path::Path, str::FromStr};
+
+use serde::Deserialize;
+
+use crate::error::{Error, Result};
+
+/// The URL of a database or of Redis. Printing it hides the password.
+#[derive(Clone, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct ServerUrl(String);
+
+impl ServerUrl {
+    pub(crate) fn sqlite(path: &Path) -> Self {
+        let path = path.to_string_lossy().replace('%', "%25").replace('?', "%3F");
+        Self(format!("sqlite://{path}"))
+    }
+
+    pub(crate) fn scheme(&self) -> &str {
+        self.0.split(':').next().unwrap_or_default()
+    }
+
+    /// The whole URL, for a client library only.
+    pub(crate) fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl FromStr for ServerUrl {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let text = text.trim();
+        if text.starts_with("sqlite:") {
+            return Ok(Self(text.into()));
+        }
+        // An `@` after the host means that a `/`, `?` or `#` in the password ended it early, and
+        // the client would then report a piece of the password as the host or the database.
+        let problem = match url::Url::parse(text) {
+            Ok(url) if url.cannot_be_a_base() => "it has no `://`".into(),
+            Ok(url) if url[url::Position::BeforePath..].contains('@') => "a stray `@`".into(),
+            Ok(_) => return Ok(Self(text.into())),
+            Err(error) => error.to_string(),
+        };
+        Err(Error::invalid(format_args!(
+            "not a URL ({problem}); write it as mysql, redis or sqlite, then `://`, and \
+             percent-encode any `/`, `?`, `#` or `%` in the password"
+        )))
+    }
+}
+
+impl TryFrom<String> for ServerUrl {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for ServerUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // Options may hold a password too.
+        f.write_str(&redact(self.0.split('?').next().unwrap_or_default()))
+    }
+}
+
+impl fmt::Debug for ServerUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\"{self}\"")
+    }
+}
+
+/// Hides the credentials of any URL in `text`, however malformed.
+pub(super) fn redact(text: &str) -> String {
+    match (text.find("://"), text.rfind('@')) {
+        (Some(scheme_end), Some(at)) if scheme_end < at => {
+            format!("{}://***{}", &text[..scheme_end], &text[at..])
+        }
+        _ => text.into(),
+    }
+}

@@ -1,0 +1,174 @@
+//! The journal's format, and the only module that calls bincode. See `docs/formats.md`.
+
+use std::sync::Arc;
+
+use bincode::{
+    BorrowDecode, Encode,
+    config::{Configuration, Limit, LittleEndian, Varint},
+    de::{BorrowDecoder, Decode, Decoder},
+    enc::{Encoder, write::Writer},
+    error::{DecodeError, EncodeError},
+};
+use smallvec::SmallVec;
+
+use super::{Edit, RowOp, RowOps, Table, TableId};
+use crate::error::{Error, Result};
+
+const FORMAT_VERSION: u8 = 1;
+const CHECKSUM_BYTES: usize = 4;
+
+/// Far above the largest change, and a bound on what a damaged length can make us allocate.
+const MAX_DECODED_BYTES: usize = 256 << 20;
+const BINCODE: Configuration<LittleEndian, Varint, Limit<MAX_DECODED_BYTES>> =
+    bincode::config::standard().with_limit();
+
+/// Changes that are journaled and acknowledged together.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Frame {
+    /// Counts from 1 within an epoch.
+    pub(crate) number: u64,
+    pub(crate) bytes: Arc<Vec<u8>>,
+}
+
+/// Collects changes for the next frame.
+#[derive(Default)]
+pub(crate) struct FrameBuilder {
+    tables: SmallVec<[TableId; 8]>,
+    layouts: Vec<u8>,
+    changes: Vec<u8>,
+}
+
+/// A frame that has passed its checks. It yields its changes in order.
+pub(crate) struct FrameContents<'a> {
+    /// The encoded [`Layout`](super::Layout) of each table that the changes touch.
+    pub(crate) layouts: Vec<(TableId, &'a [u8])>,
+    changes: &'a [u8],
+}
+
+impl FrameBuilder {
+    /// Adds a change to `tables`.
+    pub(crate) fn push(&mut self, tables: &[Table], ops: &[RowOp]) {
+        for op in ops {
+            if !self.tables.contains(&op.table) {
+                self.tables.push(op.table);
+                let table = &tables[usize::from(op.table - tables[0].id)];
+                encode(&(table.id, &table.encoded_layout), &mut self.layouts);
+            }
+        }
+        encode(&ops, &mut self.changes);
+    }
+
+    pub(crate) fn size_bytes(&self) -> usize {
+        self.layouts.len() + self.changes.len()
+    }
+
+    /// Makes the frame and starts over.
+    pub(crate) fn finish(&mut self, number: u64) -> Frame {
+        let mut bytes = Vec::with_capacity(self.size_bytes() + 24);
+        encode(&(FORMAT_VERSION, number, self.tables.len()), &mut bytes);
+        bytes.append(&mut self.layouts);
+        bytes.append(&mut self.changes);
+        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        self.tables.clear();
+        Frame { number, bytes: Arc::new(bytes) }
+    }
+}
+
+impl Frame {
+    pub(crate) fn open(&self) -> Result<FrameContents<'_>> {
+        let damaged = |why: &str| Error::damaged(format_args!("frame {} {why}", self.number));
+        let mut rest = match self.bytes.split_last_chunk::<CHECKSUM_BYTES>() {
+            Some((body, sum)) if crc32fast::hash(body).to_le_bytes() == *sum => body,
+            _ => return Err(damaged("fails its checksum")),
+        };
+        if decode::<u8>(&mut rest)? != FORMAT_VERSION {
+            return Err(damaged("was written by a newer gamenode; start that version"));
+        }
+        if decode::<u64>(&mut rest)? != self.number {
+            return Err(damaged("is stored under the wrong number"));
+        }
+        Ok(FrameContents { layouts: decode(&mut rest)?, changes: rest })
+    }
+}
+
+impl Iterator for FrameContents<'_> {
+    type Item = Result<RowOps>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        (!self.changes.is_empty()).then(|| decode(&mut self.changes).map(|List(ops)| ops))
+    }
+}
+
+/// Appends `value` to `out`.
+pub(crate) fn encode(value: &impl Encode, out: &mut Vec<u8>) {
+    struct Append<'a>(&'a mut Vec<u8>);
+    impl Writer for Append<'_> {
+        #[inline]
+        fn write(&mut self, bytes: &[u8]) -> Result<(), EncodeError> {
+            self.0.extend_from_slice(bytes);
+            Ok(())
+        }
+    }
+    bincode::encode_into_writer(value, Append(out), BINCODE)
+        .expect("writing to memory cannot fail");
+}
+
+/// Takes a value off the front of `bytes`.
+pub(crate) fn decode<'a, T: BorrowDecode<'a, ()>>(bytes: &mut &'a [u8]) -> Result<T> {
+    let (value, length) = bincode::borrow_decode_from_slice(bytes, BINCODE)
+        .map_err(|error| Error::damaged(format_args!("stored data does not decode: {error}")))?;
+    *bytes = &bytes[length..];
+    Ok(value)
+}
+
+impl Encode for RowOp {
+    fn encode<E: Encoder>(&self, encoder: &mut E) -> Result<(), EncodeError> {
+        (self.table, self.owner, self.key.as_slice()).encode(encoder)?;
+        match &self.edit {
+            Edit::Insert(row) => (0u8, row).encode(encoder),
+            Edit::Update(cells) => (1u8, cells.as_slice()).encode(encoder),
+            Edit::Delete => 2u8.encode(encoder),
+            Edit::Put(row) => (3u8, row).encode(encoder),
+        }
+    }
+}
+
+impl Decode<()> for RowOp {
+    fn decode<D: Decoder<Context = ()>>(decoder: &mut D) -> Result<Self, DecodeError> {
+        let (table, owner) = Decode::decode(decoder)?;
+        let key = decode_list(decoder)?;
+        let edit = match u8::decode(decoder)? {
+            0 => Edit::Insert(Decode::decode(decoder)?),
+            1 => Edit::Update(decode_list(decoder)?),
+            2 => Edit::Delete,
+            3 => Edit::Put(Decode::decode(decoder)?),
+            _ => return Err(DecodeError::Other("unknown kind of edit")),
+        };
+        Ok(Self { table, owner, key, edit })
+    }
+}
+
+/// bincode has no decoder for `SmallVec`.
+struct List(RowOps);
+
+impl<'a> BorrowDecode<'a, ()> for List {
+    fn borrow_decode<D>(decoder: &mut D) -> Result<Self, DecodeError>
+    where
+        D: BorrowDecoder<'a, Context = ()>,
+    {
+        decode_list(decoder).map(Self)
+    }
+}
+
+#[inline]
+fn decode_list<A, D>(decoder: &mut D) -> Result<SmallVec<A>, DecodeError>
+where
+    A: smallvec::Array<Item: Decode<()>>,
+    D: Decoder<Context = ()>,
+{
+    let mut list = SmallVec::new();
+    for _ in 0..u64::decode(decoder)? {
+        list.push(Decode::decode(decoder)?);
+    }
+    Ok(list)
+}

@@ -1,0 +1,126 @@
+//! The tables of a player, as the node sees them.
+
+use bincode::{Decode, Encode};
+
+use super::{Key, Kind, Limit, Value, encode};
+use crate::error::{Error, Result};
+
+/// A table's place among all of a node's tables. Parents come before their children.
+pub(crate) type TableId = u16;
+
+/// All that is needed to write a table's rows. Frames carry it, so that any build can replay them.
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
+pub(crate) struct Layout {
+    pub(crate) name: String,
+    /// The root table of the players who own the rows.
+    pub(crate) root: String,
+    pub(crate) columns: Vec<String>,
+    /// The columns of the primary key.
+    pub(crate) key: Vec<u16>,
+    /// The column that holds the player's id.
+    pub(crate) owner: u16,
+}
+
+/// How many rows a player has in a table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode)]
+pub enum Shape {
+    /// Exactly one.
+    One,
+    /// Any number.
+    Many,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Column {
+    pub(crate) kind: Kind,
+    pub(crate) limit: Limit,
+    /// Whether SQL alone can judge a new value, which must then be committed there first.
+    pub(crate) sql_first: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Table {
+    pub(crate) id: TableId,
+    pub(crate) shape: Shape,
+    pub(crate) layout: Layout,
+    pub(crate) columns: Vec<Column>,
+    pub(super) encoded_layout: Vec<u8>,
+    /// Changes with the names, order or types of the columns.
+    pub(crate) fingerprint: u32,
+}
+
+/// A kind of player: a root table and the tables that hang from it.
+#[derive(Debug)]
+pub(crate) struct Root {
+    /// The root table, then the game's other tables, and last the scores.
+    pub(crate) tables: Vec<Table>,
+    /// Whether the database chooses the id of a new player.
+    pub(crate) auto_increment: bool,
+    /// The column of the root table that boards show.
+    pub(crate) nickname: Option<u16>,
+}
+
+impl Layout {
+    pub(crate) fn column(&self, name: &str) -> Option<u16> {
+        let index = self.columns.iter().position(|column| column.eq_ignore_ascii_case(name))?;
+        Some(index as u16)
+    }
+
+    pub(crate) fn column_name(&self, column: u16) -> &str {
+        &self.columns[usize::from(column)]
+    }
+
+    pub(crate) fn key_of(&self, row: &[Value]) -> Key {
+        self.key.iter().map(|&column| row[usize::from(column)].clone()).collect()
+    }
+
+    /// What tells a row from the same player's others: the primary key without the owner.
+    pub(crate) fn own_key(&self, primary_key: &[Value]) -> Key {
+        let parts = self.key.iter().zip(primary_key);
+        parts.filter(|(column, _)| **column != self.owner).map(|(_, part)| part.clone()).collect()
+    }
+}
+
+impl Table {
+    pub(crate) fn new(id: TableId, shape: Shape, layout: Layout, columns: Vec<Column>) -> Self {
+        let kinds: Vec<Kind> = columns.iter().map(|column| column.kind).collect();
+        let (mut encoded_layout, mut described) = (Vec::new(), Vec::new());
+        encode(&layout, &mut encoded_layout);
+        encode(&(&layout, shape, kinds), &mut described);
+        let fingerprint = crc32fast::hash(&described);
+        Self { id, shape, layout, columns, encoded_layout, fingerprint }
+    }
+
+    /// Refuses a value that SQL would.
+    pub(crate) fn check(&self, column: u16, value: &Value) -> Result<()> {
+        match self.columns[usize::from(column)].limit.objection(value) {
+            None => Ok(()),
+            Some(objection) => Err(Error::invalid(format_args!(
+                "{}.{} {objection}",
+                self.layout.name,
+                self.layout.column_name(column)
+            ))),
+        }
+    }
+}
+
+impl Root {
+    /// The name of the root table.
+    pub(crate) fn name(&self) -> &str {
+        &self.tables[0].layout.name
+    }
+
+    /// The tables of the game's own struct, in the order of its fields.
+    pub(crate) fn game_tables(&self) -> &[Table] {
+        &self.tables[..self.tables.len() - 1]
+    }
+
+    pub(crate) fn scores_table(&self) -> &Table {
+        &self.tables[self.tables.len() - 1]
+    }
+
+    /// Where a table of this root stands in `tables`.
+    pub(crate) fn position(&self, table: TableId) -> usize {
+        usize::from(table - self.tables[0].id)
+    }
+}

@@ -1,0 +1,208 @@
+//! Reads and writes the hashes of many players at a time.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use super::{
+    Cached, Version,
+    fields::{self, Field},
+    log::take_writes,
+};
+use crate::{
+    data::{PlayerId, Root, Row, Table},
+    error::Result,
+    store::{Link, Redis},
+};
+
+const VERSION_FIELD: &str = "@version";
+const CHECKSUM_FIELD: &str = "@checksum";
+const TIMEOUT: Duration = Duration::from_secs(2);
+/// Redis runs nothing else during a script, and the journal must not wait long.
+const KEYS_PER_SCRIPT: usize = 128;
+const FIELDS_PER_SCRIPT: usize = 2048;
+
+pub(crate) struct HashStore {
+    link: Link,
+    epoch: i64,
+    last_serial: AtomicU64,
+    active_window: Duration,
+}
+
+/// One write to one hash.
+pub(crate) struct HashWrite<'a> {
+    table: &'a Table,
+    id: PlayerId,
+    /// The version that the hash must be at. Without it, the hash is replaced.
+    follows: Option<Version>,
+    version: Version,
+    removed: Vec<Vec<u8>>,
+    set: Vec<Field>,
+    /// Of the whole hash. A login trusts no hash without the right one.
+    pub(super) checksum: Option<u32>,
+    /// How long ago the player was last seen.
+    pub(crate) absence: Duration,
+}
+
+impl<'a> HashWrite<'a> {
+    pub(crate) fn whole(table: &'a Table, id: PlayerId, version: Version, rows: &[Row]) -> Self {
+        let set = fields::from_rows(table, rows);
+        Self {
+            checksum: Some(fields::checksum(&set)),
+            set,
+            ..Self::delta(table, id, None, version)
+        }
+    }
+
+    pub(super) fn delta(
+        table: &'a Table,
+        id: PlayerId,
+        follows: Option<Version>,
+        version: Version,
+    ) -> Self {
+        let (removed, set, checksum, absence) = Default::default();
+        Self { table, id, follows, version, removed, set, checksum, absence }
+    }
+
+    /// Sets a field, or removes it.
+    pub(super) fn change(&mut self, name: Vec<u8>, value: Option<Vec<u8>>) {
+        match value {
+            Some(value) => self.set.push((name, value)),
+            None => self.removed.push(name),
+        }
+    }
+}
+
+impl HashStore {
+    pub(crate) fn new(redis: &Redis, epoch: i64, active_window: Duration) -> Self {
+        Self { link: redis.link(TIMEOUT), epoch, last_serial: AtomicU64::new(0), active_window }
+    }
+
+    pub(crate) fn next_version(&self) -> Version {
+        Version { epoch: self.epoch, serial: self.last_serial.fetch_add(1, Relaxed) + 1 }
+    }
+
+    /// Each player's rows by table, or `None` unless all his hashes are whole and at his version.
+    pub(crate) async fn read(
+        &self,
+        root: &Root,
+        players: &[(PlayerId, Version)],
+    ) -> Result<Vec<Option<Vec<Vec<Row>>>>> {
+        if players.is_empty() {
+            return Ok(Vec::new());
+        }
+        let tables = root.game_tables();
+        let mut commands = redis::pipe();
+        // Something that is not a hash, under the key of one, is just another miss.
+        commands.ignore_errors();
+        for (id, _) in players {
+            for table in tables {
+                commands.cmd("HGETALL").arg(self.key(table, *id));
+            }
+        }
+        let mut hashes = self.link.run::<Vec<redis::Value>>(&commands).await?.into_iter();
+        let player = |(_, version): &(PlayerId, Version)| {
+            let parsed = tables.iter().map(|table| parse(table, *version, hashes.next()?));
+            // Collected in two steps, so that a miss still takes all of this player's replies.
+            parsed.collect::<Vec<_>>().into_iter().collect()
+        };
+        Ok(players.iter().map(player).collect())
+    }
+
+    /// Brings the players' hashes up to date, and returns their version. See [`take_writes`].
+    pub(crate) async fn follow(
+        &self,
+        players: &[Arc<dyn Cached>],
+        sealing: bool,
+    ) -> Result<Version> {
+        let mut behind: Vec<&dyn Cached> = players.iter().map(|player| &**player).collect();
+        let version = self.next_version();
+        // A second round replaces the hashes that missed, and replacing cannot miss.
+        while !behind.is_empty() {
+            let (mut sources, mut writes) = (Vec::new(), Vec::new());
+            for player in behind.drain(..) {
+                for (position, write) in take_writes(player, version, sealing) {
+                    sources.push((player, position));
+                    writes.push(write);
+                }
+            }
+            let outcome = self.write(&writes).await;
+            let missed = outcome.clone().unwrap_or_else(|_| (0..writes.len()).collect());
+            for (player, position) in missed.into_iter().map(|place| sources[place]) {
+                player.log().lock().forget(position);
+                behind.push(player);
+            }
+            outcome?;
+            behind.dedup_by(|a, b| std::ptr::addr_eq(*a, *b));
+        }
+        Ok(version)
+    }
+
+    /// Returns the places in `writes` of the deltas that did not find the version they follow.
+    pub(crate) async fn write(&self, writes: &[HashWrite<'_>]) -> Result<Vec<usize>> {
+        let (mut missed, mut first) = (Vec::new(), 0);
+        while first < writes.len() {
+            let mut fields = 0;
+            let fitting = writes[first..].iter().take(KEYS_PER_SCRIPT).take_while(|write| {
+                let has_room = fields < FIELDS_PER_SCRIPT;
+                fields += write.set.len();
+                has_room
+            });
+            let part = &writes[first..][..fitting.count()];
+            let (places,): (Vec<usize>,) = self.link.run(&self.script(part)).await?;
+            missed.extend(places.into_iter().map(|place| first + place));
+            first += part.len();
+        }
+        metrics::counter!("gamenode_hash_writes_total").increment(writes.len() as u64);
+        Ok(missed)
+    }
+
+    fn script(&self, writes: &[HashWrite<'_>]) -> redis::Pipeline {
+        let mut script = redis::pipe();
+        // The text is small beside its arguments, and unlike a digest it cannot be forgotten.
+        script.cmd("EVAL").arg(include_str!("write.lua")).arg(writes.len());
+        for write in writes {
+            script.arg(self.key(write.table, write.id));
+        }
+        for write in writes {
+            script.arg(write.follows.map(|version| tag(write.table, version)).unwrap_or_default());
+            // A delta of an online player leaves the expiry alone: sealing will set it.
+            match write.checksum {
+                Some(_) => {
+                    script.arg(self.active_window.saturating_sub(write.absence).as_secs().max(1))
+                }
+                None => script.arg(""),
+            };
+            let set = write.set.len() + 1 + usize::from(write.checksum.is_some());
+            script.arg(write.removed.len()).arg(set * 2).arg(&write.removed).arg(&write.set);
+            script.arg(write.checksum.map(|checksum| (CHECKSUM_FIELD, checksum)));
+            script.arg(VERSION_FIELD).arg(tag(write.table, write.version));
+        }
+        script
+    }
+
+    /// The braces keep a player's hashes in one slot of a Redis Cluster.
+    fn key(&self, table: &Table, id: PlayerId) -> String {
+        self.link.redis().key(format_args!("{}:{{{id}}}", table.layout.name))
+    }
+}
+
+/// The value of the version field. A hash of another schema does not match.
+fn tag(table: &Table, version: Version) -> String {
+    format!("{version}/{:x}", table.fingerprint)
+}
+
+fn parse(table: &Table, version: Version, hash: redis::Value) -> Option<Vec<Row>> {
+    let mut fields: Vec<Field> = redis::from_redis_value(hash).ok()?;
+    let mut take = |name: &str| {
+        let index = fields.iter().position(|field| field.0 == name.as_bytes())?;
+        String::from_utf8(fields.swap_remove(index).1).ok()
+    };
+    let (found, checksum) = (take(VERSION_FIELD)?, take(CHECKSUM_FIELD)?);
+    let current = found == tag(table, version) && checksum.parse() == Ok(fields::checksum(&fields));
+    current.then(|| fields::to_rows(table, &fields))?
+}

@@ -1,0 +1,17 @@
+//! Immediate writes: changes are grouped into frames, journaled, and then acknowledged.
+
+mod actor;
+mod hash_queue;
+mod intake;
+mod ledger;
+mod recovery;
+mod stream;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use self::{
+    actor::{FlushHashes, Neighbours, RedisActor, SealHashes},
+    intake::{Intake, Submission},
+    recovery::recover,
+    stream::Stream,
+};

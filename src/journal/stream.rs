@@ -1,0 +1,137 @@
+//! The journal in Redis: a stream whose entry ids are `epoch-frame`.
+//!
+//! Redis refuses an id that is not above the stream's last. So the entry `epoch-0` fences every
+//! earlier epoch, and a frame that is sent twice is stored once, with no script.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use redis::{InfoDict, Value};
+
+use super::ledger::Append;
+use crate::{
+    data::Frame,
+    error::{Error, Result},
+    seat::Seat,
+    store::{Link, Redis},
+};
+
+/// After this long, acknowledgements come from SQL instead.
+const TIMEOUT: Duration = Duration::from_secs(1);
+/// A frame can be several mebibytes.
+const FRAMES_PER_READ: usize = 64;
+
+#[derive(Clone)]
+pub(crate) struct Stream {
+    link: Link,
+    key: Arc<str>,
+    seat: Arc<Seat>,
+}
+
+/// A journal that can take the next frame.
+pub(super) struct Resumed {
+    pub(super) last_frame: u64,
+    /// Changes when Redis restarts or another server takes its place.
+    pub(super) run_id: String,
+}
+
+impl Stream {
+    pub(crate) fn new(redis: &Redis, seat: Arc<Seat>) -> Self {
+        let key = redis.key(format_args!("journal.{}", seat.number)).into();
+        Self { link: redis.link(TIMEOUT), key, seat }
+    }
+
+    pub(crate) fn key(&self) -> &str {
+        &self.key
+    }
+
+    /// Appends, trims if `trim`, and checks that the journal has no hole.
+    pub(super) async fn append(&self, append: &Append, trim: bool) -> Result<()> {
+        let mut commands = redis::pipe();
+        if trim {
+            self.trim(&mut commands, append.committed);
+        }
+        for frame in &append.frames {
+            // A stream that has vanished has lost its fence, so it must not be made again here.
+            commands.cmd("XADD").arg(&*self.key).arg("NOMKSTREAM").arg(self.id(frame.number));
+            commands.arg("frame").arg(frame.bytes.as_slice()).ignore();
+        }
+        let (length,): (u64,) = self.link.run(commands.cmd("XLEN").arg(&*self.key)).await?;
+        if length != append.through - append.committed {
+            return Err(Error::unavailable("Redis has lost frames of the journal"));
+        }
+        Ok(())
+    }
+
+    /// Finds out what the journal has after `committed`, and fences it if it has lost its fence.
+    pub(super) async fn resume(&self, committed: u64, known_run_id: &str) -> Result<Resumed> {
+        let (info,): (InfoDict,) = self.link.run(redis::pipe().cmd("INFO").arg("server")).await?;
+        let run_id: String = info.get("run_id").unwrap_or_default();
+        let (epoch, last_frame) = self.last_id().await?;
+        // This Redis may never have heard of the node that replaced us.
+        if epoch != self.seat.epoch || run_id != known_run_id {
+            self.seat.confirm().await?;
+        }
+        let last_frame = if epoch == self.seat.epoch {
+            last_frame.max(committed)
+        } else {
+            self.fence().await?;
+            committed
+        };
+        // After a hole in the middle, this fails until SQL has passed the hole.
+        self.append(&Append { frames: Vec::new(), committed, through: last_frame }, true).await?;
+        Ok(Resumed { last_frame, run_id })
+    }
+
+    /// Stops every earlier epoch from appending.
+    pub(super) async fn fence(&self) -> Result<()> {
+        let mut fence = redis::pipe();
+        fence.cmd("XADD").arg(&*self.key).arg(self.id(0)).arg("fence").arg("").ignore();
+        self.link.run(&fence).await
+    }
+
+    /// Some of the frames of `epoch` that come after `position`.
+    pub(super) async fn read(&self, epoch: i64, position: u64) -> Result<Vec<Frame>> {
+        let mut range = redis::pipe();
+        range.cmd("XRANGE").arg(&*self.key).arg(format!("{epoch}-{}", position + 1)).arg(epoch);
+        let (entries,): (Vec<Value>,) =
+            self.link.run(range.arg("COUNT").arg(FRAMES_PER_READ)).await?;
+        let frame = |entry| {
+            let (id, (_, bytes)): (String, (String, Vec<u8>)) =
+                redis::from_redis_value(entry).ok()?;
+            Some(Frame { number: parse_id(&id)?.1, bytes: Arc::new(bytes) })
+        };
+        let frames = entries.into_iter().map(frame).collect::<Option<_>>();
+        frames.ok_or_else(|| Error::damaged("an entry of the journal is not a frame"))
+    }
+
+    /// For a clean shut-down. A paused predecessor cannot make the stream again without SQL.
+    pub(crate) async fn delete(&self) -> Result<()> {
+        self.link.run(redis::pipe().cmd("UNLINK").arg(&*self.key).ignore()).await
+    }
+
+    async fn last_id(&self) -> Result<(i64, u64)> {
+        let (exists,): (bool,) = self.link.run(redis::pipe().cmd("EXISTS").arg(&*self.key)).await?;
+        if !exists {
+            return Ok((0, 0));
+        }
+        let mut describe = redis::pipe();
+        describe.cmd("XINFO").arg("STREAM").arg(&*self.key);
+        let (mut info,): (HashMap<String, Value>,) = self.link.run(&describe).await?;
+        let id = info.remove("last-generated-id").and_then(|id| redis::from_redis_value(id).ok());
+        let id = id.and_then(|id: String| parse_id(&id));
+        id.ok_or_else(|| Error::unavailable("Redis did not tell where the journal ends"))
+    }
+
+    fn trim(&self, commands: &mut redis::Pipeline, committed: u64) {
+        commands.cmd("XTRIM").arg(&*self.key).arg("MINID").arg(self.id(committed + 1)).ignore();
+    }
+
+    fn id(&self, frame: u64) -> String {
+        format!("{}-{frame}", self.seat.epoch)
+    }
+}
+
+fn parse_id(id: &str) -> Option<(i64, u64)> {
+    let (epoch, frame) = id.split_once('-')?;
+    Some((epoch.parse().ok()?, frame.parse().ok()?))
+}

@@ -1,0 +1,74 @@
+//! What the game tells a node before it starts.
+
+use std::{sync::Arc, thread::available_parallelism};
+
+use super::{Node, running::Running};
+use crate::{
+    clock::Clock,
+    config::Config,
+    data::Root,
+    error::Result,
+    pending::Pending,
+    player::{AnyHome, Home, Services},
+    state::{Describe, Described, PlayerState},
+    threads::Threads,
+};
+
+/// A node that has not started yet.
+#[must_use]
+pub struct NodeBuilder {
+    pub(super) config: Config,
+    pub(super) states: Vec<StateType>,
+    pub(super) create_tables: bool,
+    pub(super) clock: Clock,
+}
+
+/// A [`PlayerState`] without its type.
+pub(super) struct StateType {
+    pub(super) describe: fn() -> Result<Vec<Described>>,
+    pub(super) make_home: fn(Arc<Root>, Arc<Services>) -> Arc<dyn AnyHome>,
+}
+
+impl NodeBuilder {
+    pub(super) fn new(config: Config) -> Self {
+        Self { config, states: Vec::new(), create_tables: false, clock: Clock::default() }
+    }
+
+    /// Has the node keep players whose state is `S`. Call it once for each root table.
+    pub fn players<S: PlayerState>(mut self) -> Self {
+        self.states.push(StateType {
+            describe: Describe::state::<S>,
+            make_home: |root, services| Arc::new(Home::<S>::new(root, services)),
+        });
+        self
+    }
+
+    /// Creates any of the game's tables that are missing, from their entities. Existing tables are
+    /// never altered. The starter game's tables and the node's own are made without this.
+    pub fn create_tables(mut self) -> Self {
+        self.create_tables = true;
+        self
+    }
+
+    /// Has the node read the time of day from `clock`, which a test can move.
+    pub fn clock(mut self, clock: Clock) -> Self {
+        self.clock = clock;
+        self
+    }
+
+    /// Connects, recovers whatever an earlier node left in the journal, and starts the actors.
+    pub fn start(self) -> Pending<Node> {
+        let half_the_cores = || available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
+        let play_threads = match self.config.threads {
+            0 => half_the_cores(),
+            threads => threads.into(),
+        };
+        let threads = match self.config.check().and_then(|()| Threads::start(play_threads)) {
+            Ok(threads) => Arc::new(threads),
+            Err(error) => return Pending::ready(Err(error)),
+        };
+        Pending::spawn(&threads.store.clone(), async move {
+            Ok(Node { running: Running::start(self, &threads).await?, threads })
+        })
+    }
+}

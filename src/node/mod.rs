@@ -1,0 +1,93 @@
+//! Starts the actors, ties them together, and stops them.
+
+mod builder;
+mod running;
+mod schema;
+mod stores;
+
+use std::{any::Any, sync::Arc};
+
+pub use self::builder::NodeBuilder;
+use self::running::Running;
+use crate::{
+    board::Board,
+    config::Config,
+    error::Result,
+    pending::Pending,
+    player::{Home, Players},
+    state::PlayerState,
+    threads::Threads,
+};
+
+/// A running node. Cloning it is cheap.
+///
+/// End it with [`shutdown`](Self::shutdown). Dropping it and every handle that it gave out is like
+/// a crash: no acknowledged update is lost, and the next start recovers them.
+#[derive(Clone)]
+pub struct Node {
+    running: Arc<Running>,
+    threads: Arc<Threads>,
+}
+
+impl Node {
+    /// Begins to describe a node.
+    pub fn builder(config: Config) -> NodeBuilder {
+        NodeBuilder::new(config)
+    }
+
+    /// The players whose state is `S`.
+    ///
+    /// # Panics
+    ///
+    /// If `S` was not given to [`NodeBuilder::players`].
+    pub fn players<S: PlayerState>(&self) -> Players<S> {
+        let mut homes =
+            self.running.homes.iter().map(|home| home.clone() as Arc<dyn Any + Send + Sync>);
+        let Some(home) = homes.find_map(|home| home.downcast::<Home<S>>().ok()) else {
+            panic!("the node was built without `.players::<{}>()`", std::any::type_name::<S>());
+        };
+        Players::new(home, self.running.tiers.clone(), self.threads.clone())
+    }
+
+    /// The board of this name in the settings.
+    pub fn board(&self, name: &str) -> Result<Board> {
+        Board::new(self.running.boards.clone(), name, self.threads.clone())
+    }
+
+    /// Writes everything that has been acknowledged so far to SQL and, if it is up, to Redis.
+    ///
+    /// Players who have logged out have left memory when it resolves. It waits while SQL is down.
+    pub fn flush(&self) -> Pending<()> {
+        let running = self.running.clone();
+        Pending::spawn(&self.threads.store, async move { running.flush().await })
+    }
+
+    /// Resolves when the active players have been put into Redis. Logins do not wait for that.
+    pub fn warmed(&self) -> Pending<()> {
+        let warmed = self.running.warmed.clone();
+        Pending::spawn(&self.threads.store, async move {
+            warmed.wait().await;
+            Ok(())
+        })
+    }
+
+    /// Logs everybody out, writes everything, and stops.
+    ///
+    /// If SQL stays down it gives up with an error, and the next start recovers from the journal.
+    pub fn shutdown(&self) -> Pending<()> {
+        let (running, threads) = (self.running.clone(), self.threads.clone());
+        running.intake.close();
+        let (reply, pending) = Pending::channel();
+        self.threads.store.spawn(async move {
+            reply.send(running.shut_down().await);
+            threads.stop();
+        });
+        pending
+    }
+}
+
+impl std::fmt::Debug for Node {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Node").finish_non_exhaustive()
+    }
+}

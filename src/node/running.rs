@@ -1,0 +1,190 @@
+//! The actors of a node: how they start, flush and stop.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use actix::{Actor, Addr};
+use itertools::Itertools;
+use tokio::{
+    sync::{SetOnce, watch},
+    time::{sleep, timeout},
+};
+
+use super::{NodeBuilder, schema, stores::Stores};
+use crate::{
+    board::{Boards, BoardsSetup, Rules},
+    error::{Error, Result},
+    hashes::HashStore,
+    journal::{FlushHashes, Intake, Neighbours, RedisActor},
+    pending::Pending,
+    player::{AnyHome, Departures, LoginEnd, Services},
+    seat::Seat,
+    threads::Threads,
+    tier::{Barrier, TierActor, Tiers},
+    write_back::MySqlWriterActor,
+};
+
+/// A shut-down gives up when it has made no progress for this long.
+const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(30);
+
+pub(super) struct Running {
+    pub(super) homes: Vec<Arc<dyn AnyHome>>,
+    pub(super) boards: Arc<Boards>,
+    pub(super) intake: Arc<Intake>,
+    pub(super) tiers: Arc<Tiers>,
+    pub(super) warmed: Arc<SetOnce<()>>,
+    stores: Stores,
+    services: Arc<Services>,
+    redis_actor: Addr<RedisActor>,
+    tier_actor: Addr<TierActor>,
+}
+
+impl Running {
+    /// Runs on the store thread.
+    pub(super) async fn start(builder: NodeBuilder, threads: &Threads) -> Result<Arc<Self>> {
+        let NodeBuilder { config, states, create_tables, clock } = builder;
+        let described = states.iter().map(|state| (state.describe)()).try_collect()?;
+        let stores = Stores::open(&config, &clock).await?;
+        let roots = schema::resolve(&stores.sql, &config, described, create_tables).await?;
+        let rules = Arc::new(Rules::new(&config, &roots)?);
+        let seat = stores.seat.clone();
+
+        let boards = Boards::start(BoardsSetup {
+            rules: rules.clone(),
+            sql: stores.sql.clone(),
+            redis: stores.redis.clone(),
+            clock: clock.clone(),
+            play_thread: threads.play[0].clone(),
+            store_thread: threads.store.clone(),
+        });
+        let boards = Arc::new(boards.await?);
+
+        let (committed, commits) = watch::channel(0);
+        let intake = Arc::new(Intake::new(config.limits, commits));
+        let writer = MySqlWriterActor::new(seat.clone(), config.write_back, committed);
+        let active_window = config.tiers.active_window;
+        let hashes = stores
+            .redis
+            .as_ref()
+            .map(|redis| Arc::new(HashStore::new(redis, seat.epoch, active_window)));
+        let neighbours = Neighbours {
+            seat: seat.clone(),
+            redis: stores.stream.clone().zip(hashes.clone()),
+            store_thread: threads.store.clone(),
+            writer: MySqlWriterActor::start_in_arbiter(&threads.store, |_| writer).recipient(),
+            coordinator: boards.coordinator.clone(),
+        };
+        let redis_actor =
+            RedisActor::start_on(&threads.play[0], intake.clone(), config.write_back, neighbours);
+
+        let tiers = Arc::new(Tiers {
+            seat: seat.clone(),
+            hashes,
+            intake: intake.clone(),
+            rules: rules.clone(),
+            clock: clock.clone(),
+            active_window,
+        });
+        let warmed = Arc::new(SetOnce::new());
+        let tier_actor = TierActor::new(tiers.clone(), &roots, warmed.clone());
+        let tier_actor = TierActor::start_in_arbiter(&threads.store, |_| tier_actor);
+
+        let services = Arc::new(Services {
+            intake: intake.clone(),
+            rules,
+            clock,
+            seat,
+            tier: tier_actor.clone().recipient(),
+            hashes: stores.redis.is_some().then(|| redis_actor.clone().recipient()),
+            play_threads: threads.play.clone(),
+            departures: Departures::default(),
+        });
+        let homes =
+            states.iter().zip(roots).map(|(state, root)| (state.make_home)(root, services.clone()));
+        let homes = homes.collect();
+        let running = Self {
+            homes,
+            boards,
+            intake,
+            tiers,
+            warmed,
+            stores,
+            services,
+            redis_actor,
+            tier_actor,
+        };
+        let running = Arc::new(running);
+        tokio::spawn(Supervisor(running.clone()).watch());
+        Ok(running)
+    }
+
+    pub(super) async fn flush(&self) -> Result<()> {
+        let flush = async {
+            self.intake.commit(self.intake.last_frame()).await?;
+            self.services.departures.wait().await;
+            let (reply, written) = Pending::channel();
+            self.redis_actor.do_send(FlushHashes(reply));
+            written.await
+        };
+        tokio::select! {
+            biased;
+            () = self.stores.seat.lost() => Err(Seat::replaced()),
+            flushed = flush => flushed,
+        }
+    }
+
+    pub(super) async fn shut_down(&self) -> Result<()> {
+        let stalled = || {
+            Error::unavailable(
+                "the database did not take the last changes in time; the next start recovers every \
+                 acknowledged update from the journal",
+            )
+        };
+        self.homes.iter().for_each(|home| home.end_logins(LoginEnd::ShutDown));
+        let progress = || {
+            (
+                self.homes.iter().map(|home| home.len()).sum::<usize>(),
+                *self.intake.commits().borrow(),
+            )
+        };
+        let (mut last, mut since) = (progress(), Instant::now());
+        while last.0 > 0 && !self.stores.seat.is_lost() {
+            drop(self.intake.commit(self.intake.last_frame()));
+            sleep(Duration::from_millis(2)).await;
+            if progress() != last {
+                (last, since) = (progress(), Instant::now());
+            } else if since.elapsed() > SHUTDOWN_PATIENCE {
+                return Err(stalled());
+            }
+        }
+        let (reply, idle) = Pending::channel();
+        self.tier_actor.do_send(Barrier(reply));
+        let finish = async {
+            idle.await?;
+            self.flush().await
+        };
+        timeout(SHUTDOWN_PATIENCE, finish).await.map_err(|_| stalled())??;
+        self.stores.close().await
+    }
+}
+
+/// Lives on the store thread, and so ends when the node does, however that comes about.
+struct Supervisor(Arc<Running>);
+
+impl Supervisor {
+    async fn watch(self) {
+        self.0.stores.seat.lost().await;
+        self.0.intake.close();
+        self.0.homes.iter().for_each(|home| home.end_logins(LoginEnd::NodeReplaced));
+        std::future::pending().await
+    }
+}
+
+impl Drop for Supervisor {
+    fn drop(&mut self) {
+        self.0.intake.abandon();
+        self.0.homes.iter().for_each(|home| home.clear());
+    }
+}

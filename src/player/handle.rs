@@ -1,0 +1,114 @@
+//! The game's handle to a player who is logged in.
+
+use std::{fmt, marker::PhantomData, sync::Arc};
+
+use super::{
+    Outcome, Players, Tx,
+    actor::{End, Login, Update},
+};
+use crate::{board::IntoScore, data::PlayerId, pending::Pending, state::PlayerState};
+
+/// One login of a player. Clones share it, and dropping them does not log him out.
+pub struct Player<S: PlayerState> {
+    login: Login<S>,
+    players: Players<S>,
+}
+
+/// Why a login ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LoginEnd {
+    /// The game logged him out.
+    LoggedOut,
+    /// He logged in again.
+    SecondLogin,
+    /// The node stopped.
+    ShutDown,
+    /// Another node took this node's place.
+    NodeReplaced,
+}
+
+impl<S: PlayerState> Player<S> {
+    pub(super) fn new(login: Login<S>, players: Players<S>) -> Self {
+        Self { login, players }
+    }
+
+    /// His id.
+    pub fn id(&self) -> PlayerId {
+        self.login.cell.id
+    }
+
+    /// Looks at his state on this thread, without a message or a wait.
+    ///
+    /// It shows whole updates only, among them any that have run and are about to be acknowledged.
+    /// Updates wait while `look` runs, so keep it short and call nothing of the node in it.
+    /// After the login has ended it may be stale.
+    pub fn read<T>(&self, look: impl FnOnce(&S) -> T) -> T {
+        look(&self.login.cell.held.read().state)
+    }
+
+    /// Changes him, all or nothing. The result comes once the change would survive a crash.
+    ///
+    /// Updates of one player run in the order of these calls. If `edit` returns `Err` or panics,
+    /// or a value does not fit its column, nothing changes. `edit` runs on a thread that other
+    /// players share, so it must not block.
+    pub fn update<R: Outcome + 'static>(
+        &self,
+        edit: impl FnOnce(&mut S) -> R + Send + 'static,
+    ) -> Pending<R::Value, R::Error> {
+        self.update_with(|state, _| edit(state))
+    }
+
+    /// Like [`update`](Self::update), with a [`Tx`] for what must commit along with his rows.
+    pub fn update_with<R: Outcome + 'static>(
+        &self,
+        edit: impl FnOnce(&mut S, &mut Tx<'_>) -> R + Send + 'static,
+    ) -> Pending<R::Value, R::Error> {
+        if let Err(error) = self.players.home().services.intake.admit() {
+            return Pending::ready(Err(error.into()));
+        }
+        let (reply, pending) = Pending::channel();
+        let update = Update::<_, R> { login: self.login.number, edit, reply, outcome: PhantomData };
+        self.login.address.do_send(update);
+        pending
+    }
+
+    /// Submits his score to a board that does not follow columns.
+    pub fn submit(&self, board: &str, score: impl IntoScore + Send + 'static) -> Pending<()> {
+        let board = Box::<str>::from(board);
+        self.update_with(move |_, tx| tx.submit(&board, score))
+    }
+
+    /// Ends this login, after the updates before it. He leaves memory once SQL has them.
+    ///
+    /// It does nothing to a later login of the same player.
+    pub fn logout(&self) -> Pending<()> {
+        let (reply, pending) = Pending::channel();
+        let login = Some(self.login.number);
+        self.login.address.do_send(End { login, reason: LoginEnd::LoggedOut, reply: Some(reply) });
+        pending
+    }
+
+    /// Why this login has ended, if it has.
+    pub fn end_reason(&self) -> Option<LoginEnd> {
+        self.login.ended.get().copied()
+    }
+
+    /// Resolves when this login ends.
+    pub fn ended(&self) -> impl Future<Output = LoginEnd> + Send + use<S> {
+        let ended = Arc::clone(&self.login.ended);
+        async move { *ended.wait().await }
+    }
+}
+
+impl<S: PlayerState> Clone for Player<S> {
+    fn clone(&self) -> Self {
+        Self::new(self.login.clone(), self.players.clone())
+    }
+}
+
+impl<S: PlayerState> fmt::Debug for Player<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Player").field("id", &self.id()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,173 @@
+//! Finds the one actor of each player.
+
+use std::{any::Any, collections::hash_map::Entry, sync::Arc};
+
+use actix::{Actor, Addr, ArbiterHandle, Recipient};
+use foldhash::HashMap;
+use parking_lot::Mutex;
+
+use super::{
+    Departures, LoginEnd, Outcome, Tx,
+    actor::{End, Host, Login, PlayerActor, Visit},
+    cell::Judge,
+};
+use crate::{
+    board::{Rules, ScoreEdit},
+    clock::Clock,
+    data::{PlayerId, Root},
+    error::{Error, ErrorKind, Result},
+    journal::{Intake, SealHashes},
+    pending::Pending,
+    seat::Seat,
+    state::PlayerState,
+    tier::Request,
+};
+
+/// What a player's actor works with.
+pub(crate) struct Services {
+    pub(crate) intake: Arc<Intake>,
+    pub(crate) rules: Arc<Rules>,
+    pub(crate) clock: Clock,
+    pub(crate) seat: Arc<Seat>,
+    pub(crate) tier: Recipient<Request>,
+    /// Absent without Redis.
+    pub(crate) hashes: Option<Recipient<SealHashes>>,
+    pub(crate) play_threads: Vec<ArbiterHandle>,
+    pub(crate) departures: Departures,
+}
+
+/// The players of one root who are in memory, or on their way in or out.
+pub(crate) struct Home<S: PlayerState> {
+    pub(super) root: Arc<Root>,
+    pub(super) services: Arc<Services>,
+    residents: Mutex<HashMap<PlayerId, Resident<S>>>,
+}
+
+struct Resident<S: PlayerState> {
+    address: Addr<PlayerActor<S>>,
+    /// An actor may leave only when it has seen this many.
+    visits_sent: u32,
+    login: Option<Login<S>>,
+}
+
+/// A [`Home`] of any type of state.
+pub(crate) trait AnyHome: Any + Send + Sync {
+    /// Ends every login, after the updates that are already queued.
+    fn end_logins(&self, reason: LoginEnd);
+    /// Changes the scores of a player, online or not.
+    fn edit_scores(self: Arc<Self>, id: PlayerId, edit: ScoreEdit) -> Pending<()>;
+    /// How many players are in memory.
+    fn len(&self) -> usize;
+    /// For a node whose actors are gone: tells the holders of the remaining logins.
+    fn clear(&self);
+}
+
+impl Services {
+    pub(super) fn judge(&self) -> Judge<'_> {
+        Judge { rules: &self.rules, clock: &self.clock }
+    }
+
+    /// Refuses new work once the node is shutting down or has been replaced.
+    pub(super) fn check_running(&self) -> Result<()> {
+        if self.seat.is_lost() { Err(Seat::replaced()) } else { self.intake.check_open() }
+    }
+}
+
+impl<S: PlayerState> Home<S> {
+    pub(crate) fn new(root: Arc<Root>, services: Arc<Services>) -> Self {
+        Self { root, services, residents: Mutex::default() }
+    }
+
+    /// Sends a visit to the player's actor, starting one if he has none.
+    pub(super) fn visit(self: &Arc<Self>, id: PlayerId, visit: Visit<S>) {
+        let mut residents = self.residents.lock();
+        // Checked under the lock, so that a shut-down finds everybody who got in.
+        if let Err(error) = self.services.check_running() {
+            drop(residents);
+            return visit.refuse(error);
+        }
+        let resident = residents.entry(id).or_insert_with(|| {
+            let threads = &self.services.play_threads;
+            let thread = &threads[id.cast_unsigned() as usize % threads.len()];
+            let actor = PlayerActor::new(self.clone(), id);
+            Resident {
+                address: PlayerActor::start_in_arbiter(thread, |_| actor),
+                visits_sent: 0,
+                login: None,
+            }
+        });
+        resident.visits_sent = resident.visits_sent.wrapping_add(1);
+        resident.address.do_send(visit);
+    }
+
+    /// Updates a player without logging him in.
+    pub(super) fn update<R: Outcome + 'static>(
+        self: &Arc<Self>,
+        id: PlayerId,
+        edit: impl FnOnce(&mut S, &mut Tx<'_>) -> R + Send + 'static,
+    ) -> Pending<R::Value, R::Error> {
+        let intake = self.services.intake.clone();
+        if let Err(error) = intake.admit() {
+            return Pending::ready(Err(error.into()));
+        }
+        let (reply, pending) = Pending::channel();
+        let errand = Box::new(move |host: Host<'_, S>| match host {
+            Ok((actor, context)) => actor.update(edit, reply, context),
+            Err(error) => {
+                intake.answered(1);
+                reply.send(Err(error.into()));
+            }
+        });
+        self.visit(id, Visit { seen: false, errand });
+        pending
+    }
+
+    pub(super) fn login_of(&self, id: PlayerId) -> Option<Login<S>> {
+        self.residents.lock().get(&id)?.login.clone()
+    }
+
+    pub(super) fn set_login(&self, id: PlayerId, login: Option<Login<S>>) {
+        if let Some(resident) = self.residents.lock().get_mut(&id) {
+            resident.login = login;
+        }
+    }
+
+    /// Forgets an actor that holds nobody, unless a visit is on its way to it.
+    pub(super) fn move_out(&self, id: PlayerId, visits_seen: u32) {
+        if let Entry::Occupied(resident) = self.residents.lock().entry(id)
+            && resident.get().visits_sent == visits_seen
+        {
+            resident.remove();
+        }
+    }
+
+    pub(super) fn login_ended(&self, id: PlayerId) -> Error {
+        Error::new(
+            ErrorKind::Closed,
+            format_args!("this login of {} {id} has ended", self.root.name()),
+        )
+    }
+}
+
+impl<S: PlayerState> AnyHome for Home<S> {
+    fn end_logins(&self, reason: LoginEnd) {
+        for resident in self.residents.lock().values() {
+            resident.address.do_send(End { login: None, reason, reply: None });
+        }
+    }
+
+    fn edit_scores(self: Arc<Self>, id: PlayerId, edit: ScoreEdit) -> Pending<()> {
+        self.update(id, |_, tx| edit(&mut tx.scores))
+    }
+
+    fn len(&self) -> usize {
+        self.residents.lock().len()
+    }
+
+    fn clear(&self) {
+        let residents = std::mem::take(&mut *self.residents.lock());
+        for login in residents.into_values().filter_map(|resident| resident.login) {
+            login.ended.set(LoginEnd::ShutDown).ok();
+        }
+    }
+}

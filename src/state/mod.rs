@@ -1,0 +1,108 @@
+//! A player's typed state, and its translation to and from rows. No I/O.
+//!
+//! An update runs on a draft. The draft is compared with the state, and replaces it only if the
+//! whole change is acceptable, so an error or a panic has nothing to undo.
+
+mod describe;
+mod diff;
+mod model;
+mod rows;
+
+pub(crate) use self::describe::Described;
+pub use self::{describe::Describe, diff::Diff, model::Model, rows::Rows};
+use crate::{
+    data::{Key, PlayerId, Row, Shape, Table, Value},
+    error::Result,
+};
+
+/// Everything that the game stores about one player: a struct of SeaORM models.
+///
+/// Derive it. The first field is the root table, whose primary key is the player's id. Each other
+/// field is a model, for a table with exactly one row per player, or [`Rows`] of a model. List a
+/// table after those that its foreign keys point to.
+///
+/// ```
+/// use gamenode::{PlayerState, Rows, starter::{item, player}};
+///
+/// #[derive(PlayerState)]
+/// struct Hero {
+///     profile: player::Model,
+///     // Needed only if the entity has no `belongs_to` relation to the root.
+///     #[gamenode(owner = "player_id")]
+///     items: Rows<item::Model>,
+/// }
+/// ```
+///
+/// Each update copies and compares the plain models, while [`Rows`] cost only what is touched. So
+/// hold a large or optional one-row table in `Rows` too.
+pub trait PlayerState: Sized + Send + Sync + 'static {
+    #[doc(hidden)]
+    fn describe(tables: &mut Describe);
+    #[doc(hidden)]
+    fn load(rows: &mut Load<'_>) -> Result<Self>;
+    #[doc(hidden)]
+    fn draft(&self) -> Self;
+    #[doc(hidden)]
+    fn diff(&mut self, before: Option<&Self>, diff: &mut Diff<'_>) -> Result<()>;
+    #[doc(hidden)]
+    fn settle(&mut self);
+    #[doc(hidden)]
+    fn part(&self, index: usize) -> &dyn Stored;
+}
+
+/// A field of a [`PlayerState`].
+#[diagnostic::on_unimplemented(message = "`{Self}` is neither a SeaORM model nor `Rows` of one")]
+pub trait Part: Stored + Clone {
+    /// The type of its rows.
+    type Model: Model;
+    /// How many it has.
+    const SHAPE: Shape;
+
+    /// Makes the field from the player's rows.
+    fn load(place: Place<'_>, rows: Vec<Row>) -> Result<Self>;
+    /// Adds what has changed since `before` to `diff`. Without `before`, every row is new.
+    fn diff(&mut self, before: Option<&Self>, place: Place<'_>, diff: &mut Diff<'_>) -> Result<()>;
+    /// Called on a draft that has become the state.
+    fn settle(&mut self) {}
+}
+
+/// A field of a [`PlayerState`] as untyped rows.
+pub trait Stored {
+    /// All of them.
+    fn rows(&self) -> Vec<Row>;
+    /// One, by its primary key without the owner.
+    fn row(&self, own_key: &Key) -> Option<Row>;
+    /// A column of a one-row table.
+    fn cell(&self, column: u16) -> Value;
+}
+
+/// One player's share of one table.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    table: &'a Table,
+    owner: PlayerId,
+}
+
+/// Hands each field of a [`PlayerState`] its rows.
+pub struct Load<'a> {
+    tables: std::slice::Iter<'a, Table>,
+    rows: std::vec::IntoIter<Vec<Row>>,
+    owner: PlayerId,
+}
+
+impl<'a> Load<'a> {
+    /// Makes a state from the rows of each of `tables`.
+    pub(crate) fn state<S: PlayerState>(
+        tables: &'a [Table],
+        owner: PlayerId,
+        rows: Vec<Vec<Row>>,
+    ) -> Result<S> {
+        S::load(&mut Self { tables: tables.iter(), rows: rows.into_iter(), owner })
+    }
+
+    /// Makes the next field.
+    pub fn part<P: Part>(&mut self) -> Result<P> {
+        let table = self.tables.next().expect("each field was described");
+        P::load(Place { table, owner: self.owner }, self.rows.next().unwrap_or_default())
+    }
+}

@@ -1,0 +1,135 @@
+//! Opens the database with the settings that the node's promises rest on.
+
+use std::{sync::Arc, time::Duration};
+
+use sea_orm::sqlx::{
+    self, ConnectOptions, Connection, Executor, MySqlConnection,
+    mysql::{MySqlConnectOptions, MySqlPoolOptions},
+    sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
+};
+
+use super::{Dialect, STATEMENT_TIMEOUT, Sql, failure::classify};
+use crate::{
+    config::ServerUrl,
+    error::{Error, Result},
+};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const MYSQL_CONNECTIONS: u32 = 16;
+const SQLITE_READERS: u32 = 4;
+/// Twice the largest change.
+const LEAST_PACKET_BYTES: u64 = 16 << 20;
+
+/// Strict mode makes the server refuse what it would otherwise cut short. `wait_timeout` frees
+/// the locks of a node that hangs in a transaction; the pool lets idle connections go sooner.
+const MYSQL_SESSION: &str = "SET SESSION wait_timeout = 30, \
+    sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION'; \
+    SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED";
+const MYSQL_IDLE_TIMEOUT: Duration = Duration::from_secs(10);
+
+impl Sql {
+    /// Connects, making a SQLite file if there is none.
+    pub(crate) async fn connect(url: &ServerUrl) -> Result<Self> {
+        Self::open(url, true).await
+    }
+
+    /// Connects to a database that must already exist.
+    pub(crate) async fn connect_existing(url: &ServerUrl) -> Result<Self> {
+        Self::open(url, false).await
+    }
+
+    async fn open(url: &ServerUrl, create: bool) -> Result<Self> {
+        match url.scheme() {
+            "mysql" | "mariadb" => open_mysql(url).await,
+            "sqlite" => open_sqlite(url, create).await,
+            _ => Err(malformed(url)),
+        }
+    }
+}
+
+impl Dialect {
+    /// A MySQL connection outside the pool, whose errors name their cause and not a time-out.
+    pub(crate) async fn dial(options: &MySqlConnectOptions) -> sqlx::Result<MySqlConnection> {
+        let connection = tokio::time::timeout(CONNECT_TIMEOUT, options.connect()).await;
+        connection.map_err(|_| std::io::Error::from(std::io::ErrorKind::TimedOut))?
+    }
+}
+
+async fn open_mysql(url: &ServerUrl) -> Result<Sql> {
+    let options: MySqlConnectOptions = url.expose().parse().map_err(|_| malformed(url))?;
+    let options = options.charset("utf8mb4").disable_statement_logging();
+    if options.get_database().is_none() {
+        return Err(malformed(url));
+    }
+    let mut first = Dialect::dial(&options).await.map_err(|error| {
+        Error::unavailable(format_args!(
+            "cannot use the database at {url}: {error}; check that the server is running, that the \
+             database exists, and that database_url (or GAMENODE_DATABASE_URL) has the right \
+             address, user and password"
+        ))
+    })?;
+    let packet = sqlx::query_scalar("SELECT CAST(@@max_allowed_packet AS UNSIGNED)");
+    let packet_bytes: u64 = packet.fetch_one(&mut first).await.map_err(|error| classify(&error))?;
+    first.close().await.map_err(|error| classify(&error))?;
+    if packet_bytes < LEAST_PACKET_BYTES {
+        return Err(Error::invalid(format_args!(
+            "max_allowed_packet is {packet_bytes} at {url}, too small for the largest change; \
+             set it to 16M or more"
+        )));
+    }
+
+    let pool = MySqlPoolOptions::new()
+        .max_connections(MYSQL_CONNECTIONS)
+        .acquire_timeout(CONNECT_TIMEOUT)
+        .idle_timeout(MYSQL_IDLE_TIMEOUT)
+        .after_connect(|connection, _| {
+            Box::pin(async move { connection.execute(MYSQL_SESSION).await.map(drop) })
+        })
+        .connect_lazy_with(options.clone());
+    Ok(Sql {
+        reader: pool.clone().into(),
+        writer: pool.into(),
+        dialect: Arc::new(Dialect::MySql(Box::new(options))),
+        url: url.clone(),
+    })
+}
+
+async fn open_sqlite(url: &ServerUrl, create: bool) -> Result<Sql> {
+    if url.expose().contains(":memory:") || url.expose().contains("mode=memory") {
+        return Err(Error::invalid("a database in memory would lose the players; name a file"));
+    }
+    let options: SqliteConnectOptions = url.expose().parse().map_err(|_| malformed(url))?;
+    let options = options
+        .create_if_missing(create)
+        .journal_mode(SqliteJournalMode::Wal)
+        .synchronous(SqliteSynchronous::Full)
+        .busy_timeout(STATEMENT_TIMEOUT)
+        .pragma("cache_size", "-65536")
+        .disable_statement_logging();
+    let path = options.get_filename().to_owned();
+    if path.as_os_str().is_empty() {
+        return Err(malformed(url));
+    }
+    let pool = |connections| {
+        SqlitePoolOptions::new().max_connections(connections).test_before_acquire(false)
+    };
+    let writer = pool(1).connect_with(options.clone()).await.map_err(|error| {
+        Error::invalid(format_args!(
+            "cannot open the SQLite file {}: {error}; check the path in database_url (or \
+             GAMENODE_DATABASE_URL), and that its folder exists and may be written",
+            path.display()
+        ))
+    })?;
+    Ok(Sql {
+        reader: pool(SQLITE_READERS).connect_lazy_with(options).into(),
+        writer: writer.into(),
+        dialect: Arc::new(Dialect::Sqlite(path)),
+        url: url.clone(),
+    })
+}
+
+fn malformed(url: &ServerUrl) -> Error {
+    Error::invalid(format_args!(
+        "database_url {url} is not like mysql://user:password@host:3306/database or sqlite://file"
+    ))
+}

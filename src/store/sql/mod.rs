@@ -1,0 +1,149 @@
+//! The SQL database: MySQL, MariaDB, or the embedded SQLite.
+
+mod catalog;
+mod connect;
+mod failure;
+mod select;
+mod writes;
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use sea_orm::{
+    ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr, ExecResult,
+    QueryResult, SqliteTransactionMode, Statement, TransactionOptions, TransactionTrait,
+    sqlx::mysql::MySqlConnectOptions,
+};
+
+pub(crate) use self::{select::Select, writes::Writes};
+use crate::{
+    config::ServerUrl,
+    data::Value,
+    error::{Error, ErrorKind, Result},
+};
+
+/// SeaORM has no time-out of its own, and a stalled server must not hang a caller for ever.
+const STATEMENT_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// A realm's database. Its futures need a tokio runtime, so they run on the node's threads.
+#[derive(Clone)]
+pub(crate) struct Sql {
+    reader: DatabaseConnection,
+    /// For SQLite a single connection, where writers queue in turn instead of polling its lock.
+    writer: DatabaseConnection,
+    pub(crate) dialect: Arc<Dialect>,
+    pub(crate) url: ServerUrl,
+}
+
+pub(crate) enum Dialect {
+    MySql(Box<MySqlConnectOptions>),
+    Sqlite(PathBuf),
+}
+
+/// A transaction. Dropping it rolls it back.
+pub(crate) struct Txn(DatabaseTransaction);
+
+/// Runs statements, alone or in a transaction. `?` stands for each of `values`.
+pub(crate) trait Query: Sync {
+    fn orm(&self) -> &impl ConnectionTrait;
+
+    fn is_mysql(&self) -> bool {
+        self.orm().get_database_backend() == DbBackend::MySql
+    }
+
+    fn query(
+        &self,
+        text: impl Into<String>,
+        values: impl IntoIterator<Item = Value>,
+    ) -> impl Future<Output = Result<Vec<QueryResult>>> + Send {
+        within_timeout(self.orm().query_all_raw(statement(self.orm(), text, values)))
+    }
+}
+
+impl Query for Sql {
+    fn orm(&self) -> &impl ConnectionTrait {
+        &self.reader
+    }
+}
+
+impl Query for Txn {
+    fn orm(&self) -> &impl ConnectionTrait {
+        &self.0
+    }
+}
+
+impl Sql {
+    /// For migrations, and for reads that stream.
+    pub(crate) fn pools(&self) -> (&DatabaseConnection, &DatabaseConnection) {
+        (&self.reader, &self.writer)
+    }
+
+    /// Begins a transaction that writes.
+    pub(crate) async fn begin(&self) -> Result<Txn> {
+        // SQLite cannot wait for its lock when a transaction that has read begins to write.
+        let mode = Some(SqliteTransactionMode::Immediate);
+        let options = TransactionOptions { sqlite_transaction_mode: mode, ..Default::default() };
+        within_timeout(self.writer.begin_with_options(options)).await.map(Txn)
+    }
+
+    pub(crate) async fn close(&self) {
+        // The last connection to close folds SQLite's log into the file.
+        for pool in [&self.reader, &self.writer] {
+            if let Err(error) = within_timeout(pool.close_by_ref()).await {
+                tracing::warn!(%error, "the database did not close cleanly");
+            }
+        }
+    }
+}
+
+impl Txn {
+    /// `rows_affected` of the result counts the rows found, changed or not.
+    pub(crate) fn execute(
+        &self,
+        text: impl Into<String>,
+        values: impl IntoIterator<Item = Value>,
+    ) -> impl Future<Output = Result<ExecResult>> + Send {
+        within_timeout(self.0.execute_raw(statement(&self.0, text, values)))
+    }
+
+    /// What makes a `SELECT` lock its rows. In SQLite the transaction already locks them all.
+    pub(crate) fn for_update(&self) -> &'static str {
+        if self.is_mysql() { " FOR UPDATE" } else { "" }
+    }
+
+    pub(crate) async fn commit(self) -> Result<()> {
+        within_timeout(self.0.commit()).await.map_err(|error| match error.kind() {
+            ErrorKind::Unavailable => {
+                Error::new(ErrorKind::Unknown, error.during("the commit was not confirmed"))
+            }
+            _ => error,
+        })
+    }
+}
+
+/// The name of a table or column as both dialects quote it.
+pub(crate) fn quote(name: &str) -> String {
+    format!("`{}`", name.replace('`', "``"))
+}
+
+fn statement(
+    connection: &impl ConnectionTrait,
+    text: impl Into<String>,
+    values: impl IntoIterator<Item = Value>,
+) -> Statement {
+    let values = values.into_iter().map(Into::into);
+    Statement::from_sql_and_values(connection.get_database_backend(), text, values)
+}
+
+/// `count` copies of `part`, with `separator` between them.
+fn repeat(part: &str, separator: &str, count: usize) -> String {
+    vec![part; count].join(separator)
+}
+
+async fn within_timeout<T>(call: impl Future<Output = Result<T, DbErr>>) -> Result<T> {
+    match tokio::time::timeout(STATEMENT_TIMEOUT, call).await {
+        Ok(result) => Ok(result?),
+        Err(_) => Err(Error::unavailable(format_args!(
+            "the database did not answer within {STATEMENT_TIMEOUT:?}"
+        ))),
+    }
+}
