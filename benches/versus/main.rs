@@ -1,0 +1,39 @@
+//! The node against the best alternative, in one run: `cargo bench --bench versus -- [NAME]...`.
+//!
+//! Each case prints `NAME ours=X baseline=Y ratio=R`. A ratio above 1 means that the node wins.
+
+#![allow(clippy::unwrap_used, reason = "a panic is how a benchmark fails")]
+
+mod harness;
+#[path = "../../tests/support/servers.rs"]
+mod servers;
+mod updates;
+
+use std::process::ExitCode;
+
+/// A case is given its name, to print.
+type Case = (&'static str, fn(&str));
+
+/// One line for each area.
+const AREAS: &[&[Case]] = &[
+    // Acknowledged updates.
+    updates::CASES,
+];
+
+fn main() -> ExitCode {
+    let cases = AREAS.concat();
+    // Cargo passes `--bench`.
+    let names: Vec<String> =
+        std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    if let Some(unknown) = names.iter().find(|name| cases.iter().all(|case| case.0 != *name)) {
+        let known: Vec<_> = cases.iter().map(|case| case.0).collect();
+        eprintln!("no case is named {unknown}; there are: {}", known.join(", "));
+        return ExitCode::FAILURE;
+    }
+    for (name, run) in cases {
+        if names.is_empty() || names.iter().any(|wanted| wanted == name) {
+            run(name);
+        }
+    }
+    ExitCode::SUCCESS
+}
