@@ -1,0 +1,45 @@
+//! The `gamenode` command. It uses only the library's public API.
+//!
+//! Each subcommand is a file with an `Args` struct whose doc comments are its help.
+
+mod failure;
+mod output;
+mod settings;
+
+use std::{io, process::ExitCode};
+
+use clap::{Parser, Subcommand};
+use tracing::Level;
+
+use self::{failure::Failure, settings::Settings};
+
+/// Loads, shows and looks after the players and leaderboards of a game.
+#[derive(Parser)]
+#[command(name = "gamenode", version)]
+struct Cli {
+    #[command(flatten)]
+    settings: Settings,
+    /// Show more of what the library does; twice for more still
+    #[arg(short, long, global = true, action = clap::ArgAction::Count, display_order = 101)]
+    verbose: u8,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+fn main() -> ExitCode {
+    let Cli { settings, verbose, command } = Cli::parse();
+    let level = match verbose {
+        0 => Level::WARN,
+        1 => Level::INFO,
+        _ => Level::DEBUG,
+    };
+    tracing_subscriber::fmt().with_max_level(level).with_writer(io::stderr).init();
+    run(command, &settings).map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}
+
+fn run(command: Command, settings: &Settings) -> Result<(), Failure> {
+    match command {}
+}
