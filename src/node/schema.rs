@@ -66,7 +66,7 @@ async fn resolve_table(sql: &Sql, id: TableId, described: Described) -> Result<T
     };
     let column = |(index, (column, kind)): (u16, (&String, Kind))| {
         let lower = column.to_lowercase();
-        let limit = info.columns.get(&lower).cloned().ok_or_else(|| {
+        let limit = info.column(column).map(|found| found.limit.clone()).ok_or_else(|| {
             Error::invalid(format_args!(
                 "the table {name} has no column {column}, but its entity has"
             ))

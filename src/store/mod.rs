@@ -5,5 +5,8 @@ mod sql;
 
 pub(crate) use self::{
     redis::{Link, Redis},
-    sql::{Dialect, Query, Select, Sql, Txn, Writes, quote},
+    sql::{
+        ColumnInfo, Dialect, ForeignKey, OnDelete, Query, Select, Sql, TableInfo, Txn, Writes,
+        quote,
+    },
 };

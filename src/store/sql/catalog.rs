@@ -1,52 +1,138 @@
-//! What the database says about a table. Entities often leave out lengths and unique keys.
+//! What the database says about a table. Entities often leave out lengths and keys.
 
-use std::collections::BTreeMap;
+use itertools::Itertools;
 
 use super::{Query, Sql};
 use crate::{data::Limit, error::Result};
 
-/// A table as it is in the database.
+/// A table as it is in the database. The names of columns are in lower case.
 #[derive(Debug)]
 pub(crate) struct TableInfo {
-    /// By name in lower case.
-    pub(crate) columns: BTreeMap<String, Limit>,
-    /// The columns of each unique key other than the primary, in lower case.
+    pub(crate) columns: Vec<ColumnInfo>,
+    pub(crate) primary_key: Vec<String>,
+    /// The columns of each unique key other than the primary. An expression is an empty name.
     pub(crate) unique_keys: Vec<Vec<String>>,
+    pub(crate) foreign_keys: Vec<ForeignKey>,
 }
 
-const MYSQL_COLUMNS: &str = "SELECT column_name, column_type, is_nullable, \
-    COALESCE(character_set_name, '') FROM information_schema.columns \
-    WHERE table_schema = DATABASE() AND table_name = ?";
-const SQLITE_COLUMNS: &str =
-    "SELECT name, type, IIF(`notnull`, 'NO', 'YES'), '' FROM pragma_table_info(?)";
-const MYSQL_UNIQUE: &str = "SELECT index_name, COALESCE(column_name, '') \
-    FROM information_schema.statistics WHERE table_schema = DATABASE() AND table_name = ? \
-    AND non_unique = 0 AND index_name <> 'PRIMARY'";
-const SQLITE_UNIQUE: &str = "SELECT list.name, COALESCE(info.name, '') \
-    FROM pragma_index_list(?) list, pragma_index_info(list.name) info \
-    WHERE list.`unique` AND list.origin <> 'pk'";
+#[derive(Debug)]
+pub(crate) struct ColumnInfo {
+    pub(crate) name: String,
+    pub(crate) limit: Limit,
+}
+
+#[derive(Debug)]
+pub(crate) struct ForeignKey {
+    pub(crate) columns: Vec<String>,
+    /// The table that it points to.
+    pub(crate) parent: String,
+    /// One for each of `columns`.
+    pub(crate) parent_columns: Vec<String>,
+    pub(crate) on_delete: OnDelete,
+}
+
+/// What deleting a row does to the rows that point to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum OnDelete {
+    Refuse,
+    Cascade,
+    SetNull,
+}
+
+/// Queries that take a table's name.
+struct Queries {
+    /// Name, type, whether it may be NULL, character set.
+    columns: &'static str,
+    /// Index, whether it is unique, column.
+    indexes: &'static str,
+    /// Constraint, column, parent table, parent column, delete rule.
+    foreign_keys: &'static str,
+}
+
+const MYSQL: Queries = Queries {
+    columns: "SELECT LOWER(column_name), column_type, is_nullable = 'YES', \
+        COALESCE(character_set_name, '') FROM information_schema.columns \
+        WHERE table_schema = DATABASE() AND table_name = ? ORDER BY ordinal_position",
+    indexes: "SELECT index_name, non_unique = 0, LOWER(COALESCE(column_name, '')) \
+        FROM information_schema.statistics WHERE table_schema = DATABASE() AND table_name = ? \
+        ORDER BY index_name, seq_in_index",
+    foreign_keys: "SELECT k.constraint_name, LOWER(k.column_name), k.referenced_table_name, \
+        LOWER(k.referenced_column_name), CAST(r.delete_rule AS CHAR) \
+        FROM information_schema.key_column_usage k \
+        JOIN information_schema.referential_constraints r \
+        ON r.constraint_schema = DATABASE() AND r.constraint_name = k.constraint_name \
+        AND r.table_name = k.table_name \
+        WHERE k.table_schema = DATABASE() AND k.table_name = ? \
+        AND k.referenced_table_schema = DATABASE() ORDER BY k.constraint_name, k.ordinal_position",
+};
+
+const SQLITE: Queries = Queries {
+    columns: "SELECT LOWER(name), type, NOT `notnull` AND NOT pk, '' FROM pragma_table_xinfo(?)",
+    // An integer primary key has no index of its own.
+    indexes: "SELECT name, is_unique, LOWER(part) FROM (\
+        SELECT 'PRIMARY' AS name, 1 AS is_unique, name AS part, pk AS place \
+        FROM pragma_table_info(?1) WHERE pk \
+        UNION ALL SELECT list.name, list.`unique`, COALESCE(info.name, ''), info.seqno \
+        FROM pragma_index_list(?1) list, pragma_index_info(list.name) info \
+        WHERE list.origin <> 'pk') ORDER BY name, place",
+    // A key that names no parent columns points to the primary key.
+    foreign_keys: "SELECT CAST(id AS TEXT), LOWER(`from`), `table`, LOWER(COALESCE(`to`, \
+        (SELECT name FROM pragma_table_info(`table`) WHERE pk = seq + 1), '')), on_delete \
+        FROM pragma_foreign_key_list(?) ORDER BY id, seq",
+};
 
 impl Sql {
     /// Describes a table, if it exists.
     pub(crate) async fn describe(&self, table: &str) -> Result<Option<TableInfo>> {
         let mysql = self.is_mysql();
-        let (columns_query, unique_query) =
-            if mysql { (MYSQL_COLUMNS, MYSQL_UNIQUE) } else { (SQLITE_COLUMNS, SQLITE_UNIQUE) };
+        let queries = if mysql { MYSQL } else { SQLITE };
 
-        let mut columns = BTreeMap::new();
-        for row in self.query(columns_query, [table.into()]).await? {
-            let (name, declared, nullable, charset): (String, String, String, String) =
+        let mut columns = Vec::new();
+        for row in self.query(queries.columns, [table.into()]).await? {
+            let (name, declared, nullable, charset): (String, String, bool, String) =
                 row.try_get_many_by_index()?;
             let limit = limit_of(&declared.to_lowercase(), &charset, mysql);
-            columns.insert(name.to_lowercase(), Limit { nullable: nullable == "YES", ..limit });
+            columns.push(ColumnInfo { name, limit: Limit { nullable, ..limit } });
         }
-        let mut keys = BTreeMap::<String, Vec<String>>::new();
-        for row in self.query(unique_query, [table.into()]).await? {
-            let (index, column): (String, String) = row.try_get_many_by_index()?;
-            keys.entry(index).or_default().push(column.to_lowercase());
+        if columns.is_empty() {
+            return Ok(None);
         }
-        let unique_keys = keys.into_values().collect();
-        Ok((!columns.is_empty()).then_some(TableInfo { columns, unique_keys }))
+
+        let (mut primary_key, mut unique_keys) = (Vec::new(), Vec::new());
+        let parts = self.query(queries.indexes, [table.into()]).await?;
+        let parts: Vec<(String, bool, String)> =
+            parts.iter().map(|row| row.try_get_many_by_index()).try_collect()?;
+        for index in parts.chunk_by(|a, b| a.0 == b.0) {
+            let columns = index.iter().map(|part| part.2.clone()).collect();
+            match &index[0] {
+                (name, ..) if name == "PRIMARY" => primary_key = columns,
+                (_, true, _) => unique_keys.push(columns),
+                _ => {}
+            }
+        }
+
+        let parts = self.query(queries.foreign_keys, [table.into()]).await?;
+        let parts: Vec<(String, String, String, String, String)> =
+            parts.iter().map(|row| row.try_get_many_by_index()).try_collect()?;
+        let foreign_keys = parts.chunk_by(|a, b| a.0 == b.0).map(|key| ForeignKey {
+            columns: key.iter().map(|part| part.1.clone()).collect(),
+            parent: key[0].2.clone(),
+            parent_columns: key.iter().map(|part| part.3.clone()).collect(),
+            on_delete: match key[0].4.as_str() {
+                "CASCADE" => OnDelete::Cascade,
+                "SET NULL" => OnDelete::SetNull,
+                _ => OnDelete::Refuse,
+            },
+        });
+        let foreign_keys = foreign_keys.collect();
+        Ok(Some(TableInfo { columns, primary_key, unique_keys, foreign_keys }))
+    }
+}
+
+impl TableInfo {
+    pub(crate) fn column(&self, name: &str) -> Option<&ColumnInfo> {
+        let name = name.to_lowercase();
+        self.columns.iter().find(|column| column.name == name)
     }
 }
 

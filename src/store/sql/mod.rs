@@ -14,7 +14,11 @@ use sea_orm::{
     sqlx::mysql::MySqlConnectOptions,
 };
 
-pub(crate) use self::{select::Select, writes::Writes};
+pub(crate) use self::{
+    catalog::{ColumnInfo, ForeignKey, OnDelete, TableInfo},
+    select::Select,
+    writes::Writes,
+};
 use crate::{
     config::ServerUrl,
     data::Value,
