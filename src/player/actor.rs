@@ -7,15 +7,16 @@ use tokio::sync::SetOnce;
 
 use super::{
     LoginEnd, Outcome, Tx,
-    cell::{Cell, Change},
+    cell::Cell,
     departures::Ticket,
     home::Home,
+    turn::{Busy, Turn},
 };
 use crate::{
     data::PlayerId,
     error::{Error, Result},
     journal::{SealHashes, Submission},
-    pending::{Ack, Pending, Reply},
+    pending::{Pending, Reply},
     state::PlayerState,
     tier::{Claim, Release, Request, SqlFirst},
 };
@@ -28,12 +29,10 @@ pub(super) struct PlayerActor<S: PlayerState> {
     home: Arc<Home<S>>,
     id: PlayerId,
     cell: Option<Arc<Cell<S>>>,
-    /// The number of the current login, and how to tell its holder that it has ended.
-    login: Option<(u32, Arc<SetOnce<LoginEnd>>)>,
+    /// How to tell the holder of the current login that it has ended.
+    login: Option<Arc<SetOnce<LoginEnd>>>,
     visits_seen: u32,
     seen_seconds: i64,
-    /// He stays in memory until SQL has this frame.
-    last_frame: u64,
     leaving: Option<Ticket>,
 }
 
@@ -55,25 +54,35 @@ pub(super) struct Visit<S: PlayerState> {
     pub(super) errand: Box<dyn FnOnce(Host<'_, S>) + Send>,
 }
 
+/// A [`Visit`] in the mailbox. Later updates of his login, if he has one, queue behind it.
+pub(super) struct Arrival<S: PlayerState> {
+    pub(super) visit: Visit<S>,
+    pub(super) busy: Option<Busy<S>>,
+}
+
 /// An admitted update.
-pub(super) struct Update<F, R: Outcome> {
+pub(super) struct Update<S, F, R: Outcome> {
     pub(super) login: u32,
     pub(super) edit: F,
     pub(super) reply: Reply<R::Value, R::Error>,
+    pub(super) busy: Busy<S>,
     pub(super) outcome: PhantomData<fn() -> R>,
 }
 
+/// A caller who borrowed the turn has left a change that SQL must judge.
+pub(super) struct Judgement;
+
 /// Ends that login, or without a number whichever there is.
-pub(super) struct End {
-    pub(super) login: Option<u32>,
+pub(super) struct End<S> {
+    pub(super) login: Option<(u32, Busy<S>)>,
     pub(super) reason: LoginEnd,
     pub(super) reply: Option<Reply<()>>,
 }
 
 impl<S: PlayerState> PlayerActor<S> {
     pub(super) fn new(home: Arc<Home<S>>, id: PlayerId) -> Self {
-        let (cell, login, visits_seen, seen_seconds, last_frame, leaving) = Default::default();
-        Self { home, id, cell, login, visits_seen, seen_seconds, last_frame, leaving }
+        let (cell, login, visits_seen, seen_seconds, leaving) = Default::default();
+        Self { home, id, cell, login, visits_seen, seen_seconds, leaving }
     }
 
     /// Begins a login, which ends any earlier one.
@@ -85,65 +94,43 @@ impl<S: PlayerState> PlayerActor<S> {
             self.home.services.intake.submit(Submission { stale, ..Submission::default() });
         }
         let (number, ended) = (self.visits_seen, Arc::new(SetOnce::new()));
-        self.login = Some((number, ended.clone()));
+        self.login = Some(ended.clone());
+        Turn::take(&cell).state.login = Some(number);
         let login = Login { address: context.address(), cell, number, ended };
         self.home.set_login(self.id, Some(login.clone()));
         metrics::gauge!("gamenode_players_online").increment(1);
         Ok(login)
     }
 
-    /// Runs an admitted update. Even its error is told in order, after the changes that it saw.
+    /// Runs an admitted update.
     pub(super) fn update<R: Outcome>(
         &mut self,
         edit: impl FnOnce(&mut S, &mut Tx<'_>) -> R,
         reply: Reply<R::Value, R::Error>,
         context: &mut Context<Self>,
     ) {
-        let services = &*self.home.services;
-        let cell = services
-            .intake
-            .check_backlog()
-            .and_then(|()| self.cell.as_ref().ok_or_else(Error::stopped));
-        let cell = match cell {
-            Ok(cell) => cell,
-            Err(error) => return self.refuse(reply, error),
-        };
-        match cell.prepare(services.judge(), |state, tx| edit(state, tx).into_result()) {
-            Ok((value, change)) if change.sql_first => {
-                self.commit_first(change, reply.hold(Ok(value)), context)
-            }
-            Ok((value, change)) => self.apply(change, Some(reply.hold(Ok(value)))),
-            Err(error) => {
-                let ack = Some(reply.hold(Err(error)));
-                services.intake.submit(Submission { ack, admitted: true, ..Submission::default() });
-            }
+        match &self.cell {
+            Some(cell) => Turn::take(cell).update(&self.home.services, edit, reply),
+            None => self.home.services.refuse(reply, Error::stopped()),
         }
+        self.in_turn(context, |_, _| {});
     }
 
-    /// Answers an admitted update that never ran. It saw nothing, so it need not wait.
-    fn refuse<T: Send, E: From<Error> + Send>(&self, reply: Reply<T, E>, error: Error) {
-        self.home.services.intake.answered(1);
-        reply.send(Err(error.into()));
-    }
+    /// Runs `job` with the turn lent to nobody, once SQL has judged any change that waits for that.
+    /// Every message is handled through this.
+    fn in_turn(
+        &mut self,
+        context: &mut Context<Self>,
+        job: impl FnOnce(&mut Self, &mut Context<Self>) + 'static,
+    ) {
+        let Some(cell) = self.cell.clone() else { return job(self, context) };
+        let (busy, mut turn) = (Busy::new(&cell), Turn::take(&cell));
+        let (unjudged, last_frame) = (turn.state.unjudged.take(), turn.state.last_frame);
+        drop(turn);
+        let Some(unjudged) = unjudged else { return job(self, context) };
 
-    /// With an `ack`, the change is an admitted update.
-    fn apply(&mut self, change: Change<S>, ack: Option<Ack>) {
-        let Some(cell) = &self.cell else { return };
-        let Change { draft, ops, events, sql_first } = change;
-        let stale = cell.apply(draft, &ops, &events).then(|| cell.clone() as _);
-        let ops = if sql_first { &[] } else { &ops[..] };
-        let (tables, admitted) = (&cell.root.tables, ack.is_some());
-        let submission = Submission { tables, ops, events: &events, ack, admitted, stale };
-        let frame = self.home.services.intake.submit(submission);
-        if !ops.is_empty() {
-            self.last_frame = frame;
-        }
-    }
-
-    /// Lets SQL judge a change before it is applied. Only this player waits.
-    fn commit_first(&mut self, change: Change<S>, ack: Ack, context: &mut Context<Self>) {
         let (services, root) = (self.home.services.clone(), self.home.root.clone());
-        let (earlier, ops) = (services.intake.commit(self.last_frame), change.ops.to_vec());
+        let (earlier, ops) = (services.intake.commit(last_frame), unjudged.change.ops.to_vec());
         let commit = async move {
             let earlier = tokio::time::timeout(SQL_FIRST_PATIENCE, earlier).await;
             earlier.map_err(|_| {
@@ -153,12 +140,17 @@ impl<S: PlayerState> PlayerActor<S> {
             services.tier.do_send(Request::SqlFirst(SqlFirst::Change { root, ops, reply }));
             committed.await
         };
-        context.wait(commit.into_actor(self).map(|committed, actor, _| match committed {
-            Ok(()) => actor.apply(change, Some(ack)),
-            Err(error) => {
-                actor.home.services.intake.answered(1);
-                ack.fail(error);
+        context.wait(commit.into_actor(self).map(move |committed, actor, context| {
+            let services = &actor.home.services;
+            match committed {
+                Ok(()) => Turn::take(&cell).apply(services, unjudged.change, Some(unjudged.ack)),
+                Err(error) => {
+                    services.intake.answered(1);
+                    unjudged.ack.fail(error);
+                }
             }
+            job(actor, context);
+            drop(busy);
         }));
     }
 
@@ -186,13 +178,14 @@ impl<S: PlayerState> PlayerActor<S> {
     }
 
     fn settle_in(&mut self, cell: Arc<Cell<S>>) {
-        let reconciled = cell.reconcile(self.home.services.judge());
-        self.cell = Some(cell);
-        match reconciled {
+        let (services, mut turn) = (&self.home.services, Turn::take(&cell));
+        match cell.reconcile(services.judge(), &turn.state.scores) {
             Ok(change) if change.ops.is_empty() => {}
-            Ok(change) => self.apply(change, None),
+            Ok(change) => turn.apply(services, change, None),
             Err(error) => tracing::warn!(id = self.id, %error, "a board cannot follow a column"),
         }
+        drop(turn);
+        self.cell = Some(cell);
     }
 
     fn receive(&mut self, visit: Visit<S>, context: &mut Context<Self>) {
@@ -201,7 +194,8 @@ impl<S: PlayerState> PlayerActor<S> {
     }
 
     fn end_login(&mut self, reason: LoginEnd) {
-        if let Some((_, ended)) = self.login.take() {
+        if let Some((ended, cell)) = self.login.take().zip(self.cell.as_ref()) {
+            Turn::take(cell).state.login = None;
             self.seen_seconds = self.home.services.clock.now_seconds();
             self.home.set_login(self.id, None);
             ended.set(reason).ok();
@@ -218,11 +212,11 @@ impl<S: PlayerState> PlayerActor<S> {
     }
 
     fn await_commit(&mut self, context: &mut Context<Self>) {
-        let committed = self.home.services.intake.committed(self.last_frame).into_actor(self);
+        let committed = self.home.services.intake.committed(self.last_frame()).into_actor(self);
         context.spawn(committed.map(|committed, actor, context| {
             if committed.is_err() || actor.login.is_some() {
                 actor.leaving = None;
-            } else if actor.home.services.intake.is_committed(actor.last_frame) {
+            } else if actor.home.services.intake.is_committed(actor.last_frame()) {
                 actor.release(context);
             } else {
                 actor.await_commit(context);
@@ -261,7 +255,11 @@ impl<S: PlayerState> PlayerActor<S> {
     }
 
     fn is_logged_in_as(&self, number: u32) -> bool {
-        self.login.as_ref().is_some_and(|(current, _)| *current == number)
+        self.cell.as_ref().is_some_and(|cell| Turn::take(cell).state.login == Some(number))
+    }
+
+    fn last_frame(&self) -> u64 {
+        self.cell.as_ref().map_or(0, |cell| Turn::take(cell).state.last_frame)
     }
 }
 
@@ -282,55 +280,80 @@ impl<S: PlayerState> Actor for PlayerActor<S> {
     type Context = Context<Self>;
 }
 
-impl<S: PlayerState> Message for Visit<S> {
+impl<S: PlayerState> Message for Arrival<S> {
     type Result = ();
 }
 
-impl<F, R: Outcome> Message for Update<F, R> {
+impl<S, F, R: Outcome> Message for Update<S, F, R> {
     type Result = ();
 }
 
-impl Message for End {
+impl Message for Judgement {
     type Result = ();
 }
 
-impl<S: PlayerState> Handler<Visit<S>> for PlayerActor<S> {
+impl<S> Message for End<S> {
+    type Result = ();
+}
+
+impl<S: PlayerState> Handler<Arrival<S>> for PlayerActor<S> {
     type Result = ();
 
-    fn handle(&mut self, visit: Visit<S>, context: &mut Context<Self>) {
+    fn handle(&mut self, Arrival { visit, busy }: Arrival<S>, context: &mut Context<Self>) {
         self.visits_seen = self.visits_seen.wrapping_add(1);
-        if self.cell.is_some() { self.receive(visit, context) } else { self.load(visit, context) }
+        self.in_turn(context, |actor, context| {
+            if actor.cell.is_some() {
+                actor.receive(visit, context)
+            } else {
+                actor.load(visit, context)
+            }
+        });
+        drop(busy);
     }
 }
 
-impl<S, F, R> Handler<Update<F, R>> for PlayerActor<S>
+impl<S, F, R> Handler<Update<S, F, R>> for PlayerActor<S>
 where
     S: PlayerState,
-    F: FnOnce(&mut S, &mut Tx<'_>) -> R,
-    R: Outcome,
+    F: FnOnce(&mut S, &mut Tx<'_>) -> R + 'static,
+    R: Outcome + 'static,
 {
     type Result = ();
 
-    fn handle(&mut self, update: Update<F, R>, context: &mut Context<Self>) {
-        if self.is_logged_in_as(update.login) {
-            self.update(update.edit, update.reply, context);
-        } else {
-            self.refuse(update.reply, self.home.login_ended(self.id));
-        }
+    fn handle(&mut self, update: Update<S, F, R>, context: &mut Context<Self>) {
+        let Update { login, edit, reply, busy, .. } = update;
+        self.in_turn(context, move |actor, context| {
+            if actor.is_logged_in_as(login) {
+                actor.update(edit, reply, context);
+            } else {
+                actor.home.services.refuse(reply, actor.home.login_ended(actor.id));
+            }
+        });
+        drop(busy);
     }
 }
 
-impl<S: PlayerState> Handler<End> for PlayerActor<S> {
+impl<S: PlayerState> Handler<Judgement> for PlayerActor<S> {
     type Result = ();
 
-    fn handle(&mut self, End { login, reason, reply }: End, context: &mut Context<Self>) {
-        if login.is_none_or(|number| self.is_logged_in_as(number)) {
-            self.end_login(reason);
-            self.leave_if_unused(context);
-        }
-        if let Some(reply) = reply {
-            let ack = Some(reply.hold(Ok(())));
-            self.home.services.intake.submit(Submission { ack, ..Submission::default() });
-        }
+    fn handle(&mut self, _: Judgement, context: &mut Context<Self>) {
+        self.in_turn(context, |_, _| {});
+    }
+}
+
+impl<S: PlayerState> Handler<End<S>> for PlayerActor<S> {
+    type Result = ();
+
+    fn handle(&mut self, End { login, reason, reply }: End<S>, context: &mut Context<Self>) {
+        self.in_turn(context, move |actor, context| {
+            if login.is_none_or(|(number, _busy)| actor.is_logged_in_as(number)) {
+                actor.end_login(reason);
+                actor.leave_if_unused(context);
+            }
+            if let Some(reply) = reply {
+                let ack = Some(reply.hold(Ok(())));
+                actor.home.services.intake.submit(Submission { ack, ..Submission::default() });
+            }
+        });
     }
 }

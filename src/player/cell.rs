@@ -3,12 +3,15 @@
 use std::{
     any::Any,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
+    sync::{Arc, atomic::AtomicU32},
 };
 
 use parking_lot::{Mutex, RwLock};
 
-use super::Tx;
+use super::{
+    Tx,
+    turn::{InClosure, TurnState},
+};
 use crate::{
     board::{BoardEvents, Rules, ScoreDraft, Scores},
     clock::Clock,
@@ -19,20 +22,18 @@ use crate::{
     tier::Loaded,
 };
 
-/// Anybody may read it. Only the player's actor writes.
+/// Anybody may read it. Only the holder of the [`Turn`](super::turn::Turn) writes.
 pub(super) struct Cell<S> {
     pub(super) id: PlayerId,
     pub(super) root: Arc<Root>,
-    pub(super) held: RwLock<Held<S>>,
+    /// How many [`Busy`](super::turn::Busy) marks there are.
+    pub(super) busy: AtomicU32,
+    pub(super) turn: Mutex<TurnState<S>>,
+    pub(super) state: RwLock<S>,
     pub(super) hashes: Mutex<HashLog>,
 }
 
-pub(super) struct Held<S> {
-    pub(super) state: S,
-    scores: Scores,
-}
-
-/// A checked draft, with what tells it from the state.
+/// A draft, with what tells it from the state.
 pub(super) struct Change<S> {
     pub(super) draft: S,
     pub(super) ops: RowOps,
@@ -54,76 +55,96 @@ impl<S: PlayerState> Cell<S> {
         rules: &Rules,
         loaded: Loaded,
     ) -> Result<Self> {
-        let state = Load::state(root.game_tables(), id, loaded.rows)?;
-        let held = RwLock::new(Held { state, scores: Scores::load(rules, &loaded.scores) });
-        Ok(Self { id, hashes: Mutex::new(HashLog::new(&root, loaded.version)), root, held })
+        let state = RwLock::new(Load::state(root.game_tables(), id, loaded.rows)?);
+        let scores = Scores::load(rules, &loaded.scores);
+        let turn = Mutex::new(TurnState { login: None, last_frame: 0, unjudged: None, scores });
+        let hashes = Mutex::new(HashLog::new(&root, loaded.version));
+        Ok(Self { id, root, busy: AtomicU32::new(0), turn, state, hashes })
     }
 
-    /// Runs `edit` on a draft. The state is untouched until the change is applied.
-    pub(super) fn prepare<T, E: From<Error>>(
+    /// A change that changes nothing yet.
+    pub(super) fn draft(&self) -> Change<S> {
+        Change::of(&*self.state.read())
+    }
+
+    /// Runs `edit` on the draft and checks it. The state is untouched until the change is applied.
+    #[inline]
+    pub(super) fn edit<T, E: From<Error>>(
         &self,
         judge: Judge<'_>,
+        scores: &Scores,
+        change: &mut Change<S>,
         edit: impl FnOnce(&mut S, &mut Tx<'_>) -> Result<T, E>,
-    ) -> Result<(T, Change<S>), E> {
-        let held = self.held.read();
+    ) -> Result<T, E> {
+        let _in_closure = InClosure::enter();
         let attempt = catch_unwind(AssertUnwindSafe(|| {
-            let mut draft = held.state.draft();
-            let mut tx = Tx::new(self.score_draft(judge, &held));
-            let value = edit(&mut draft, &mut tx)?;
-            Ok((value, Change::new(&self.root, self.id, Some(&held.state), draft, tx.scores)?))
+            let mut tx = Tx::new(judge.score_draft(&self.root, self.id, scores));
+            let value = edit(&mut change.draft, &mut tx)?;
+            change.compare(&self.root, self.id, Some(&self.state.read()), tx.scores)?;
+            Ok(value)
         }));
         attempt.unwrap_or_else(|panic| Err(panicked(&*panic).into()))
     }
 
     /// The change that makes his scores agree with columns which were edited outside the node.
-    pub(super) fn reconcile(&self, judge: Judge<'_>) -> Result<Change<S>> {
-        let held = self.held.read();
-        let (mut scores, mut ops) = (self.score_draft(judge, &held), RowOps::new());
-        scores.follow(None, |position, column| held.state.part(position).cell(column))?;
-        let events = scores.finish(&mut ops);
-        Ok(Change { draft: held.state.draft(), ops, events, sql_first: false })
+    pub(super) fn reconcile(&self, judge: Judge<'_>, scores: &Scores) -> Result<Change<S>> {
+        let (mut scores, mut change) =
+            (judge.score_draft(&self.root, self.id, scores), self.draft());
+        scores.follow(None, |position, column| change.draft.part(position).cell(column))?;
+        change.events = scores.finish(&mut change.ops);
+        Ok(change)
     }
 
     /// Makes the draft the state. Returns whether the player's hashes have just fallen behind.
-    pub(super) fn apply(&self, draft: S, ops: &RowOps, events: &BoardEvents) -> bool {
-        let mut held = self.held.write();
-        held.state = draft;
-        held.state.settle();
-        held.scores.apply(events);
-        drop(held);
+    #[inline]
+    pub(super) fn apply(&self, draft: S, ops: &RowOps) -> bool {
+        let mut state = self.state.write();
+        *state = draft;
+        state.settle();
+        drop(state);
         self.hashes.lock().note(&self.root, ops)
     }
+}
 
-    fn score_draft<'a>(&'a self, judge: Judge<'a>, held: &'a Held<S>) -> ScoreDraft<'a> {
-        ScoreDraft::new(judge.rules, judge.clock, &self.root, self.id, &held.scores)
+impl<'a> Judge<'a> {
+    fn score_draft(self, root: &'a Root, id: PlayerId, scores: &'a Scores) -> ScoreDraft<'a> {
+        ScoreDraft::new(self.rules, self.clock, root, id, scores)
     }
 }
 
 impl<S: PlayerState> Change<S> {
     /// Every row and score of a new player.
     pub(super) fn birth(root: &Root, id: PlayerId, judge: Judge<'_>, state: &S) -> Result<Self> {
-        let none = Scores::default();
-        Self::new(
-            root,
-            id,
-            None,
-            state.draft(),
-            ScoreDraft::new(judge.rules, judge.clock, root, id, &none),
-        )
+        let mut change = Self::of(state);
+        change.compare(root, id, None, judge.score_draft(root, id, &Scores::default()))?;
+        Ok(change)
     }
 
-    fn new(
+    #[inline]
+    fn of(state: &S) -> Self {
+        Self {
+            draft: state.draft(),
+            ops: RowOps::new(),
+            events: BoardEvents::new(),
+            sql_first: false,
+        }
+    }
+
+    #[inline]
+    fn compare(
+        &mut self,
         root: &Root,
         id: PlayerId,
         before: Option<&S>,
-        mut draft: S,
         mut scores: ScoreDraft<'_>,
-    ) -> Result<Self> {
-        let mut diff = Diff::new(root.game_tables(), id);
-        diff.compare(before, &mut draft)?;
-        scores.follow(Some(&diff.ops), |position, column| draft.part(position).cell(column))?;
-        let events = scores.finish(&mut diff.ops);
-        Ok(Self { draft, ops: diff.ops, events, sql_first: diff.sql_first })
+    ) -> Result<()> {
+        let mut diff = Diff::new(root.game_tables(), id, &mut self.ops);
+        diff.compare(before, &mut self.draft)?;
+        self.sql_first = diff.sql_first;
+        scores
+            .follow(Some(&self.ops), |position, column| self.draft.part(position).cell(column))?;
+        self.events = scores.finish(&mut self.ops);
+        Ok(())
     }
 }
 
@@ -148,10 +169,10 @@ impl<S: PlayerState> Cached for Cell<S> {
     }
 
     fn rows(&self, position: usize) -> Vec<Row> {
-        self.held.read().state.part(position).rows()
+        self.state.read().part(position).rows()
     }
 
     fn row(&self, position: usize, own_key: &Key) -> Option<Row> {
-        self.held.read().state.part(position).row(own_key)
+        self.state.read().part(position).row(own_key)
     }
 }

@@ -4,7 +4,8 @@ use std::{fmt, marker::PhantomData, sync::Arc};
 
 use super::{
     Outcome, Players, Tx,
-    actor::{End, Login, Update},
+    actor::{End, Judgement, Login, Update},
+    turn::{Busy, InClosure, Turn},
 };
 use crate::{board::IntoScore, data::PlayerId, pending::Pending, state::PlayerState};
 
@@ -41,17 +42,18 @@ impl<S: PlayerState> Player<S> {
     /// Looks at his state on this thread, without a message or a wait.
     ///
     /// It shows whole updates only, among them any that have run and are about to be acknowledged.
-    /// Updates wait while `look` runs, so keep it short and call nothing of the node in it.
+    /// Updates wait while `look` runs, so keep it short and wait for nothing in it.
     /// After the login has ended it may be stale.
     pub fn read<T>(&self, look: impl FnOnce(&S) -> T) -> T {
-        look(&self.login.cell.held.read().state)
+        let _in_closure = InClosure::enter();
+        look(&self.login.cell.state.read())
     }
 
     /// Changes him, all or nothing. The result comes once the change would survive a crash.
     ///
     /// Updates of one player run in the order of these calls. If `edit` returns `Err` or panics,
-    /// or a value does not fit its column, nothing changes. `edit` runs on a thread that other
-    /// players share, so it must not block.
+    /// or a value does not fit its column, nothing changes. `edit` runs on this thread if his actor
+    /// is idle, and else on one that other players share, so it must not block.
     pub fn update<R: Outcome + 'static>(
         &self,
         edit: impl FnOnce(&mut S) -> R + Send + 'static,
@@ -64,12 +66,27 @@ impl<S: PlayerState> Player<S> {
         &self,
         edit: impl FnOnce(&mut S, &mut Tx<'_>) -> R + Send + 'static,
     ) -> Pending<R::Value, R::Error> {
-        if let Err(error) = self.players.home().services.intake.admit() {
+        let (services, Login { address, cell, number, .. }) =
+            (&*self.players.home().services, &self.login);
+        if let Err(error) = services.intake.admit() {
             return Pending::ready(Err(error.into()));
         }
         let (reply, pending) = Pending::channel();
-        let update = Update::<_, R> { login: self.login.number, edit, reply, outcome: PhantomData };
-        self.login.address.do_send(update);
+        if let Some(mut turn) = Turn::borrow(cell, *number) {
+            turn.update(services, edit, reply);
+            if turn.state.unjudged.is_some() {
+                address.do_send(Judgement);
+            }
+        } else {
+            let busy = Busy::new(cell);
+            address.do_send(Update::<S, _, R> {
+                login: *number,
+                edit,
+                reply,
+                busy,
+                outcome: PhantomData,
+            });
+        }
         pending
     }
 
@@ -84,7 +101,7 @@ impl<S: PlayerState> Player<S> {
     /// It does nothing to a later login of the same player.
     pub fn logout(&self) -> Pending<()> {
         let (reply, pending) = Pending::channel();
-        let login = Some(self.login.number);
+        let login = Some((self.login.number, Busy::new(&self.login.cell)));
         self.login.address.do_send(End { login, reason: LoginEnd::LoggedOut, reply: Some(reply) });
         pending
     }

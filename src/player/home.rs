@@ -8,8 +8,9 @@ use parking_lot::Mutex;
 
 use super::{
     Departures, LoginEnd, Outcome, Tx,
-    actor::{End, Host, Login, PlayerActor, Visit},
+    actor::{Arrival, End, Host, Login, PlayerActor, Visit},
     cell::Judge,
+    turn::Busy,
 };
 use crate::{
     board::{Rules, ScoreEdit},
@@ -17,7 +18,7 @@ use crate::{
     data::{PlayerId, Root},
     error::{Error, ErrorKind, Result},
     journal::{Intake, SealHashes},
-    pending::Pending,
+    pending::{Pending, Reply},
     seat::Seat,
     state::PlayerState,
     tier::Request,
@@ -67,6 +68,12 @@ impl Services {
         Judge { rules: &self.rules, clock: &self.clock }
     }
 
+    /// Answers an admitted update that never ran. It saw nothing, so it need not wait its turn.
+    pub(super) fn refuse<T: Send, E: From<Error> + Send>(&self, reply: Reply<T, E>, error: Error) {
+        self.intake.answered(1);
+        reply.send(Err(error.into()));
+    }
+
     /// Refuses new work once the node is shutting down or has been replaced.
     pub(super) fn check_running(&self) -> Result<()> {
         if self.seat.is_lost() { Err(Seat::replaced()) } else { self.intake.check_open() }
@@ -97,7 +104,8 @@ impl<S: PlayerState> Home<S> {
             }
         });
         resident.visits_sent = resident.visits_sent.wrapping_add(1);
-        resident.address.do_send(visit);
+        let busy = resident.login.as_ref().map(|login| Busy::new(&login.cell));
+        resident.address.do_send(Arrival { visit, busy });
     }
 
     /// Updates a player without logging him in.
@@ -106,17 +114,14 @@ impl<S: PlayerState> Home<S> {
         id: PlayerId,
         edit: impl FnOnce(&mut S, &mut Tx<'_>) -> R + Send + 'static,
     ) -> Pending<R::Value, R::Error> {
-        let intake = self.services.intake.clone();
-        if let Err(error) = intake.admit() {
+        let services = self.services.clone();
+        if let Err(error) = services.intake.admit() {
             return Pending::ready(Err(error.into()));
         }
         let (reply, pending) = Pending::channel();
         let errand = Box::new(move |host: Host<'_, S>| match host {
             Ok((actor, context)) => actor.update(edit, reply, context),
-            Err(error) => {
-                intake.answered(1);
-                reply.send(Err(error.into()));
-            }
+            Err(error) => services.refuse(reply, error),
         });
         self.visit(id, Visit { seen: false, errand });
         pending

@@ -6,6 +6,7 @@ mod departures;
 mod handle;
 mod home;
 mod players;
+mod turn;
 mod update;
 
 pub(crate) use self::{

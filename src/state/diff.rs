@@ -19,14 +19,14 @@ pub struct Diff<'a> {
     tables: std::slice::Iter<'a, Table>,
     owner: PlayerId,
     size_bytes: usize,
-    pub(crate) ops: RowOps,
+    ops: &'a mut RowOps,
     /// Whether it has something that SQL alone can judge.
     pub(crate) sql_first: bool,
 }
 
 impl<'a> Diff<'a> {
-    pub(crate) fn new(tables: &'a [Table], owner: PlayerId) -> Self {
-        Self { tables: tables.iter(), owner, size_bytes: 0, ops: RowOps::new(), sql_first: false }
+    pub(crate) fn new(tables: &'a [Table], owner: PlayerId, ops: &'a mut RowOps) -> Self {
+        Self { tables: tables.iter(), owner, size_bytes: 0, ops, sql_first: false }
     }
 
     /// Compares `draft` with `before`, and fills in the owner of its new rows.
