@@ -2,8 +2,11 @@
 //!
 //! Each subcommand is a file with an `Args` struct whose doc comments are its help.
 
+mod demo;
+mod entries;
 mod failure;
 mod output;
+mod progress;
 mod settings;
 
 use std::{io, process::ExitCode};
@@ -27,7 +30,9 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Demo(demo::Args),
+}
 
 fn main() -> ExitCode {
     let Cli { settings, verbose, command } = Cli::parse();
@@ -41,5 +46,7 @@ fn main() -> ExitCode {
 }
 
 fn run(command: Command, settings: &Settings) -> Result<(), Failure> {
-    match command {}
+    match command {
+        Command::Demo(args) => args.run(),
+    }
 }

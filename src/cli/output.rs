@@ -30,7 +30,7 @@ pub(crate) fn table(header: &[&str], rows: &[Vec<String>]) -> io::Result<()> {
     table.load_style(presets::NOTHING).set_header(header);
     table.add_rows(rows.iter().map(|row| row.iter().map(|cell| harmless(cell))));
     for (index, column) in table.column_iter_mut().enumerate() {
-        let is_number = |cell: &String| cell == "-" || cell.parse::<f64>().is_ok();
+        let is_number = |cell: &String| cell == "-" || cell.replace(',', "").parse::<f64>().is_ok();
         if rows.iter().filter_map(|row| row.get(index)).all(is_number) {
             column.set_cell_alignment(CellAlignment::Right);
         }

@@ -1,0 +1,135 @@
+//! `gamenode demo`: a small simulated game.
+//!
+//! It reads no settings and no variable that names a store, so it cannot touch a real game's data.
+
+mod check;
+mod crowd;
+mod game;
+
+use std::time::{Duration, Instant};
+
+use clap::value_parser;
+use futures_executor::block_on;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use gamenode::{Config, ErrorKind, Node, PlayerId, starter::Hero};
+use indicatif::HumanCount;
+
+use self::crowd::History;
+use crate::{entries, failure::Failure, output, progress};
+
+const CALLS_IN_FLIGHT: usize = 4096;
+
+/// Play a small simulated game, in a temporary store of its own
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// How many players sign up
+    #[arg(long, value_name = "N", default_value_t = 10_000)]
+    #[arg(value_parser = value_parser!(i64).range(1..=10_000_000))]
+    players: i64,
+    /// How long they play
+    #[arg(long, value_name = "S", default_value = "5", value_parser = parse_seconds)]
+    seconds: Duration,
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Result<(), Failure> {
+        let folder =
+            tempfile::Builder::new().prefix("gamenode-demo-").tempdir().map_err(|error| {
+                let message = format_args!("cannot make a temporary folder: {error}; check TMPDIR");
+                Failure::new(ErrorKind::Invalid, message)
+            })?;
+        let config = Config::embedded(folder.path().join("demo.db"));
+        let start = || Node::builder(config.clone()).players::<Hero>().start().wait();
+        output::line(format_args!(
+            "{} players play for {:?} on a temporary SQLite file. No game's data is touched.\n",
+            HumanCount(self.players.cast_unsigned()),
+            self.seconds
+        ))?;
+
+        let node = start()?;
+        let sign_up_time = self.sign_up(&node)?;
+        let bar = progress::bar("Playing", self.seconds.as_millis() as u64);
+        let (players, started) = (node.players::<Hero>(), Instant::now());
+        let history = block_on(crowd::play(&players, self.players, self.seconds, &bar))?;
+        let play_time = started.elapsed();
+        bar.finish_and_clear();
+
+        let (level, started) = (node.board("level")?, Instant::now());
+        let rank = |id| Ok(level.place(id).wait()?.map(|place| place.rank));
+        let ranks: Vec<_> = (1..=self.players).map(rank).collect::<gamenode::Result<_>>()?;
+        let rank_time = started.elapsed();
+
+        show_board(&node, &history)?;
+        show_tiers(&node)?;
+        let population = self.players.cast_unsigned();
+        show_rates(&[
+            ("sign-ups", population, sign_up_time),
+            ("logins", history.logins, play_time),
+            ("updates, each on disk before its answer", history.updates, play_time),
+            ("exact ranks looked up", population, rank_time),
+        ])?;
+
+        node.shutdown().wait()?;
+        let bar = progress::bar("Checking", population);
+        let node = start()?;
+        block_on(check::check(&node, &history, &ranks, &bar))?;
+        node.shutdown().wait()?;
+        bar.finish_and_clear();
+        Ok(output::line(format_args!(
+            "\nReopened the store: all {} players have their rows, items, scores and ranks.",
+            HumanCount(population)
+        ))?)
+    }
+
+    fn sign_up(&self, node: &Node) -> Result<Duration, Failure> {
+        let bar = progress::bar("Signing up", self.players.cast_unsigned());
+        let (players, started) = (node.players::<Hero>(), Instant::now());
+        let created = stream::iter(1..=self.players).map(|id| players.create(game::newcomer(id)));
+        block_on(created.buffered(CALLS_IN_FLIGHT).map_ok(|_| bar.inc(1)).try_collect::<()>())?;
+        bar.finish_and_clear();
+        Ok(started.elapsed())
+    }
+}
+
+fn show_board(node: &Node, history: &History) -> Result<(), Failure> {
+    let id: PlayerId = history.records.keys().next().copied().unwrap_or(1);
+    let ranking = node.board("level")?.ranking(id, 10).wait()?;
+    output::line(format_args!("Top 10 of {} by level, then exp", HumanCount(ranking.total)))?;
+    entries::print_table(&ranking.top)?;
+    output::line("\nOne player's own place")?;
+    Ok(entries::print_table(&[ranking.own])?)
+}
+
+fn show_tiers(node: &Node) -> Result<(), Failure> {
+    // Those who have logged out stay in memory until SQL has their changes.
+    node.flush().wait()?;
+    let census = node.players::<Hero>().census().wait()?;
+    let tiers = [
+        ("online", census.online, "in memory"),
+        ("active", census.active, "seen lately: in Redis, when a game has one"),
+        ("inactive", census.inactive, "only in SQL"),
+    ];
+    let row = |(tier, count, home): (&str, u64, &str)| {
+        vec![tier.into(), HumanCount(count).to_string(), home.into()]
+    };
+    output::line("")?;
+    Ok(output::table(&["Tier", "Players", "Where"], &tiers.map(row))?)
+}
+
+fn show_rates(counts: &[(&str, u64, Duration)]) -> Result<(), Failure> {
+    let row = |&(what, count, time): &(&str, u64, Duration)| {
+        let rate = (count as f64 / time.as_secs_f64()) as u64;
+        vec![what.into(), HumanCount(count).to_string(), HumanCount(rate).to_string()]
+    };
+    output::line("")?;
+    output::table(&["Work", "Count", "Per second"], &counts.iter().map(row).collect::<Vec<_>>())?;
+    if cfg!(debug_assertions) {
+        output::line("This is a debug build. Add --release to see the real rates.")?;
+    }
+    Ok(())
+}
+
+fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.0..=86_400.0).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds from 0 to 86400")
+}
