@@ -19,6 +19,8 @@ pub(crate) struct TableInfo {
 pub(crate) struct ColumnInfo {
     pub(crate) name: String,
     pub(crate) limit: Limit,
+    /// Whether an `INSERT` must give it a value.
+    pub(crate) required: bool,
 }
 
 #[derive(Debug)]
@@ -41,7 +43,7 @@ pub(crate) enum OnDelete {
 
 /// Queries that take a table's name.
 struct Queries {
-    /// Name, type, whether it may be NULL, character set.
+    /// Name, type, whether it may be NULL, character set, whether the database fills it in.
     columns: &'static str,
     /// Index, whether it is unique, column.
     indexes: &'static str,
@@ -51,7 +53,9 @@ struct Queries {
 
 const MYSQL: Queries = Queries {
     columns: "SELECT LOWER(column_name), column_type, is_nullable = 'YES', \
-        COALESCE(character_set_name, '') FROM information_schema.columns \
+        COALESCE(character_set_name, ''), column_default IS NOT NULL \
+        OR extra LIKE '%auto_increment%' OR extra LIKE '%GENERATED%' \
+        FROM information_schema.columns \
         WHERE table_schema = DATABASE() AND table_name = ? ORDER BY ordinal_position",
     indexes: "SELECT index_name, non_unique = 0, LOWER(COALESCE(column_name, '')) \
         FROM information_schema.statistics WHERE table_schema = DATABASE() AND table_name = ? \
@@ -67,7 +71,8 @@ const MYSQL: Queries = Queries {
 };
 
 const SQLITE: Queries = Queries {
-    columns: "SELECT LOWER(name), type, NOT `notnull` AND NOT pk, '' FROM pragma_table_xinfo(?)",
+    columns: "SELECT LOWER(name), type, NOT `notnull` AND NOT pk, '', \
+        dflt_value IS NOT NULL OR hidden > 0 FROM pragma_table_xinfo(?)",
     // An integer primary key has no index of its own.
     indexes: "SELECT name, is_unique, LOWER(part) FROM (\
         SELECT 'PRIMARY' AS name, 1 AS is_unique, name AS part, pk AS place \
@@ -89,10 +94,11 @@ impl Sql {
 
         let mut columns = Vec::new();
         for row in self.query(queries.columns, [table.into()]).await? {
-            let (name, declared, nullable, charset): (String, String, bool, String) =
+            let (name, declared, nullable, charset, filled): (String, String, bool, String, bool) =
                 row.try_get_many_by_index()?;
             let limit = limit_of(&declared.to_lowercase(), &charset, mysql);
-            columns.push(ColumnInfo { name, limit: Limit { nullable, ..limit } });
+            let required = !nullable && !filled;
+            columns.push(ColumnInfo { name, limit: Limit { nullable, ..limit }, required });
         }
         if columns.is_empty() {
             return Ok(None);
