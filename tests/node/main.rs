@@ -2,7 +2,13 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod crashes;
+mod load_order;
+mod outages;
 mod players;
 mod realm;
 #[path = "../support/servers.rs"]
 mod servers;
+mod start_errors;
+mod updates;
+mod workload;
