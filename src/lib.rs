@@ -76,5 +76,5 @@ pub use self::{
 /// What the derive macro's code uses. Not part of the API.
 #[doc(hidden)]
 pub mod __derive {
-    pub use crate::state::{Describe, Diff, Load, Part, Stored};
+    pub use crate::state::{Adopt, Describe, Diff, Load, Part, Stored};
 }

@@ -53,8 +53,8 @@ fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
                 ::core::result::Result::Ok(())
             }
 
-            fn settle(&mut self) {
-                #(#internal::Part::settle(&mut self.#names);)*
+            fn adopt(&mut self, draft: Self, adopt: &mut #internal::Adopt<'_>) {
+                #(adopt.part(&mut self.#names, draft.#names);)*
             }
 
             fn part(&self, index: usize) -> &dyn #internal::Stored {

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use bincode::{
     BorrowDecode, Encode,
     config::{Configuration, Limit, LittleEndian, Varint},
-    de::{BorrowDecoder, Decode, Decoder},
+    de::{BorrowDecoder, Decode, Decoder, DecoderImpl, read::Reader},
     enc::{Encoder, write::Writer},
     error::{DecodeError, EncodeError},
 };
 use smallvec::SmallVec;
 
-use super::{Edit, RowOp, RowOps, Table, TableId};
+use super::{Cells, Edit, Key, RowOp, RowOps, Table, TableId};
 use crate::error::{Error, Result};
 
 const FORMAT_VERSION: u8 = 1;
@@ -91,6 +91,48 @@ impl Frame {
     }
 }
 
+impl FrameContents<'_> {
+    /// Hands each op of the remaining changes to `take`, which may keep its key and edit.
+    #[inline]
+    pub(crate) fn for_each_op(
+        self,
+        mut take: impl FnMut(TableId, &mut Key, &mut Edit) -> Result<()>,
+    ) -> Result<()> {
+        let mut rest = self.changes;
+        let mut op = RowOp { table: 0, owner: 0, key: Key::new(), edit: Edit::Delete };
+        while !rest.is_empty() {
+            for _ in 0..decode::<u64>(&mut rest)? {
+                let mut decoder = DecoderImpl::new(Cursor(&mut rest), BINCODE, ());
+                op.decode_over(&mut decoder).map_err(undecodable)?;
+                take(op.table, &mut op.key, &mut op.edit)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Takes bytes off the front of a slice.
+struct Cursor<'a, 'b>(&'a mut &'b [u8]);
+
+impl Reader for Cursor<'_, '_> {
+    #[inline]
+    fn read(&mut self, out: &mut [u8]) -> Result<(), DecodeError> {
+        let bytes = self.0.split_off(..out.len());
+        out.copy_from_slice(bytes.ok_or(DecodeError::UnexpectedEnd { additional: out.len() })?);
+        Ok(())
+    }
+
+    #[inline]
+    fn peek_read(&mut self, length: usize) -> Option<&[u8]> {
+        self.0.get(..length)
+    }
+
+    #[inline]
+    fn consume(&mut self, length: usize) {
+        self.0.split_off(..length);
+    }
+}
+
 impl Iterator for FrameContents<'_> {
     type Item = Result<RowOps>;
 
@@ -115,8 +157,7 @@ pub(crate) fn encode(value: &impl Encode, out: &mut Vec<u8>) {
 
 /// Takes a value off the front of `bytes`.
 pub(crate) fn decode<'a, T: BorrowDecode<'a, ()>>(bytes: &mut &'a [u8]) -> Result<T> {
-    let (value, length) = bincode::borrow_decode_from_slice(bytes, BINCODE)
-        .map_err(|error| Error::damaged(format_args!("stored data does not decode: {error}")))?;
+    let (value, length) = bincode::borrow_decode_from_slice(bytes, BINCODE).map_err(undecodable)?;
     *bytes = &bytes[length..];
     Ok(value)
 }
@@ -133,19 +174,40 @@ impl Encode for RowOp {
     }
 }
 
+impl RowOp {
+    /// An op is large, and filling one in costs much less than making and moving another.
+    #[inline]
+    fn decode_over<D: Decoder<Context = ()>>(
+        &mut self,
+        decoder: &mut D,
+    ) -> Result<(), DecodeError> {
+        (self.table, self.owner) = Decode::decode(decoder)?;
+        decode_list(decoder, &mut self.key)?;
+        match (u8::decode(decoder)?, &mut self.edit) {
+            (0, edit) => *edit = Edit::Insert(Decode::decode(decoder)?),
+            (1, Edit::Update(cells)) => decode_list(decoder, cells)?,
+            (1, edit) => {
+                let mut cells = Cells::new();
+                decode_list(decoder, &mut cells)?;
+                *edit = Edit::Update(cells);
+            }
+            (2, edit) => *edit = Edit::Delete,
+            (3, edit) => *edit = Edit::Put(Decode::decode(decoder)?),
+            _ => return Err(DecodeError::Other("unknown kind of edit")),
+        }
+        Ok(())
+    }
+}
+
 impl Decode<()> for RowOp {
     fn decode<D: Decoder<Context = ()>>(decoder: &mut D) -> Result<Self, DecodeError> {
-        let (table, owner) = Decode::decode(decoder)?;
-        let key = decode_list(decoder)?;
-        let edit = match u8::decode(decoder)? {
-            0 => Edit::Insert(Decode::decode(decoder)?),
-            1 => Edit::Update(decode_list(decoder)?),
-            2 => Edit::Delete,
-            3 => Edit::Put(Decode::decode(decoder)?),
-            _ => return Err(DecodeError::Other("unknown kind of edit")),
-        };
-        Ok(Self { table, owner, key, edit })
+        let mut op = Self { table: 0, owner: 0, key: Key::new(), edit: Edit::Delete };
+        op.decode_over(decoder).map(|()| op)
     }
+}
+
+fn undecodable(error: DecodeError) -> Error {
+    Error::damaged(format_args!("stored data does not decode: {error}"))
 }
 
 /// bincode has no decoder for `SmallVec`.
@@ -156,19 +218,20 @@ impl<'a> BorrowDecode<'a, ()> for List {
     where
         D: BorrowDecoder<'a, Context = ()>,
     {
-        decode_list(decoder).map(Self)
+        let mut ops = RowOps::new();
+        decode_list(decoder, &mut ops).map(|()| Self(ops))
     }
 }
 
 #[inline]
-fn decode_list<A, D>(decoder: &mut D) -> Result<SmallVec<A>, DecodeError>
+fn decode_list<A, D>(decoder: &mut D, list: &mut SmallVec<A>) -> Result<(), DecodeError>
 where
     A: smallvec::Array<Item: Decode<()>>,
     D: Decoder<Context = ()>,
 {
-    let mut list = SmallVec::new();
+    list.clear();
     for _ in 0..u64::decode(decoder)? {
         list.push(Decode::decode(decoder)?);
     }
-    Ok(list)
+    Ok(())
 }

@@ -189,6 +189,7 @@ impl Intake {
         open.woken = false;
         let taken = mem::take(&mut open.taken);
         open.taken.publish.acks.reserve(taken.publish.acks.len());
+        open.taken.publish.events.reserve(taken.publish.events.len());
         taken
     }
 

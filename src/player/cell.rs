@@ -2,6 +2,7 @@
 
 use std::{
     any::Any,
+    hint::black_box,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, atomic::AtomicU32},
 };
@@ -18,7 +19,7 @@ use crate::{
     data::{Key, PlayerId, Root, Row, RowOps},
     error::{Error, Result},
     hashes::{Cached, HashLog},
-    state::{Diff, Load, PlayerState},
+    state::{Adopt, Diff, Load, PlayerState},
     tier::Loaded,
 };
 
@@ -62,6 +63,12 @@ impl<S: PlayerState> Cell<S> {
         Ok(Self { id, root, busy: AtomicU32::new(0), turn, state, hashes })
     }
 
+    /// Has the processor fetch the whole cell at once. Locks would have it fetch each part in turn.
+    #[inline]
+    pub(super) fn warm_up(&self) {
+        black_box((self.turn.is_locked(), self.state.is_locked(), self.hashes.is_locked()));
+    }
+
     /// A change that changes nothing yet.
     pub(super) fn draft(&self) -> Change<S> {
         Change::of(&*self.state.read())
@@ -98,10 +105,7 @@ impl<S: PlayerState> Cell<S> {
     /// Makes the draft the state. Returns whether the player's hashes have just fallen behind.
     #[inline]
     pub(super) fn apply(&self, draft: S, ops: &RowOps) -> bool {
-        let mut state = self.state.write();
-        *state = draft;
-        state.settle();
-        drop(state);
+        Adopt::draft(&mut *self.state.write(), draft, &self.root.tables, ops);
         self.hashes.lock().note(&self.root, ops)
     }
 }

@@ -3,16 +3,20 @@
 use std::{fmt, marker::PhantomData, sync::Arc};
 
 use super::{
-    Outcome, Players, Tx,
+    Outcome, Players, Services, Tx,
     actor::{End, Judgement, Login, Update},
+    cell::Cell,
     turn::{Busy, InClosure, Turn},
 };
 use crate::{board::IntoScore, data::PlayerId, pending::Pending, state::PlayerState};
 
 /// One login of a player. Clones share it, and dropping them does not log him out.
 pub struct Player<S: PlayerState> {
-    login: Login<S>,
-    players: Players<S>,
+    // What an update needs is here and the rest is not, so that a game's table of handles is small.
+    cell: Arc<Cell<S>>,
+    number: u32,
+    services: Arc<Services>,
+    rest: Arc<(Login<S>, Players<S>)>,
 }
 
 /// Why a login ended.
@@ -31,12 +35,13 @@ pub enum LoginEnd {
 
 impl<S: PlayerState> Player<S> {
     pub(super) fn new(login: Login<S>, players: Players<S>) -> Self {
-        Self { login, players }
+        let (cell, services) = (login.cell.clone(), players.home().services.clone());
+        Self { cell, number: login.number, services, rest: Arc::new((login, players)) }
     }
 
     /// His id.
     pub fn id(&self) -> PlayerId {
-        self.login.cell.id
+        self.cell.id
     }
 
     /// Looks at his state on this thread, without a message or a wait.
@@ -46,7 +51,7 @@ impl<S: PlayerState> Player<S> {
     /// After the login has ended it may be stale.
     pub fn read<T>(&self, look: impl FnOnce(&S) -> T) -> T {
         let _in_closure = InClosure::enter();
-        look(&self.login.cell.state.read())
+        look(&self.cell.state.read())
     }
 
     /// Changes him, all or nothing. The result comes once the change would survive a crash.
@@ -66,8 +71,7 @@ impl<S: PlayerState> Player<S> {
         &self,
         edit: impl FnOnce(&mut S, &mut Tx<'_>) -> R + Send + 'static,
     ) -> Pending<R::Value, R::Error> {
-        let (services, Login { address, cell, number, .. }) =
-            (&*self.players.home().services, &self.login);
+        let Self { cell, number, services, rest } = self;
         if let Err(error) = services.intake.admit() {
             return Pending::ready(Err(error.into()));
         }
@@ -75,11 +79,11 @@ impl<S: PlayerState> Player<S> {
         if let Some(mut turn) = Turn::borrow(cell, *number) {
             turn.update(services, edit, reply);
             if turn.state.unjudged.is_some() {
-                address.do_send(Judgement);
+                rest.0.address.do_send(Judgement);
             }
         } else {
             let busy = Busy::new(cell);
-            address.do_send(Update::<S, _, R> {
+            rest.0.address.do_send(Update::<S, _, R> {
                 login: *number,
                 edit,
                 reply,
@@ -101,26 +105,27 @@ impl<S: PlayerState> Player<S> {
     /// It does nothing to a later login of the same player.
     pub fn logout(&self) -> Pending<()> {
         let (reply, pending) = Pending::channel();
-        let login = Some((self.login.number, Busy::new(&self.login.cell)));
-        self.login.address.do_send(End { login, reason: LoginEnd::LoggedOut, reply: Some(reply) });
+        let login = Some((self.number, Busy::new(&self.cell)));
+        self.rest.0.address.do_send(End { login, reason: LoginEnd::LoggedOut, reply: Some(reply) });
         pending
     }
 
     /// Why this login has ended, if it has.
     pub fn end_reason(&self) -> Option<LoginEnd> {
-        self.login.ended.get().copied()
+        self.rest.0.ended.get().copied()
     }
 
     /// Resolves when this login ends.
     pub fn ended(&self) -> impl Future<Output = LoginEnd> + Send + use<S> {
-        let ended = Arc::clone(&self.login.ended);
+        let ended = Arc::clone(&self.rest.0.ended);
         async move { *ended.wait().await }
     }
 }
 
 impl<S: PlayerState> Clone for Player<S> {
     fn clone(&self) -> Self {
-        Self::new(self.login.clone(), self.players.clone())
+        let Self { cell, number, services, rest } = self;
+        Self { cell: cell.clone(), number: *number, services: services.clone(), rest: rest.clone() }
     }
 }
 

@@ -70,6 +70,7 @@ impl<'a, S: PlayerState> Turn<'a, S> {
     /// For the holder of that login, if the actor is idle.
     #[inline]
     pub(super) fn borrow(cell: &'a Arc<Cell<S>>, login: u32) -> Option<Self> {
+        cell.warm_up();
         let state = (!IN_CLOSURE.get()).then(|| cell.turn.try_lock())??;
         (state.login == Some(login) && cell.busy.load(Acquire) == 0).then_some(Self { cell, state })
     }

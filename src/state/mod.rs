@@ -11,7 +11,7 @@ mod rows;
 pub(crate) use self::describe::Described;
 pub use self::{describe::Describe, diff::Diff, model::Model, rows::Rows};
 use crate::{
-    data::{Key, PlayerId, Row, Shape, Table, Value},
+    data::{Edit, Key, PlayerId, Row, RowOp, Shape, Table, TableId, Value},
     error::Result,
 };
 
@@ -45,7 +45,7 @@ pub trait PlayerState: Sized + Send + Sync + 'static {
     #[doc(hidden)]
     fn diff(&mut self, before: Option<&Self>, diff: &mut Diff<'_>) -> Result<()>;
     #[doc(hidden)]
-    fn settle(&mut self);
+    fn adopt(&mut self, draft: Self, adopt: &mut Adopt<'_>);
     #[doc(hidden)]
     fn part(&self, index: usize) -> &dyn Stored;
 }
@@ -62,8 +62,10 @@ pub trait Part: Stored + Clone {
     fn load(place: Place<'_>, rows: Vec<Row>) -> Result<Self>;
     /// Adds what has changed since `before` to `diff`. Without `before`, every row is new.
     fn diff(&mut self, before: Option<&Self>, place: Place<'_>, diff: &mut Diff<'_>) -> Result<()>;
-    /// Called on a draft that has become the state.
-    fn settle(&mut self) {}
+    /// Becomes `draft`, which differs from it in the `changed` columns if it is one model.
+    fn adopt(&mut self, draft: Self, _changed: impl Iterator<Item = u16>) {
+        *self = draft;
+    }
 }
 
 /// A field of a [`PlayerState`] as untyped rows.
@@ -104,5 +106,35 @@ impl<'a> Load<'a> {
     pub fn part<P: Part>(&mut self) -> Result<P> {
         let table = self.tables.next().expect("each field was described");
         P::load(Place { table, owner: self.owner }, self.rows.next().unwrap_or_default())
+    }
+}
+
+/// Makes each field of a [`PlayerState`] equal to that of a draft.
+pub struct Adopt<'a> {
+    table: TableId,
+    ops: &'a [RowOp],
+}
+
+impl<'a> Adopt<'a> {
+    /// `ops` tell `draft` from `state`, whose tables are `tables`.
+    pub(crate) fn draft<S: PlayerState>(
+        state: &mut S,
+        draft: S,
+        tables: &[Table],
+        ops: &'a [RowOp],
+    ) {
+        state.adopt(draft, &mut Self { table: tables[0].id, ops });
+    }
+
+    /// Does the next field.
+    #[inline]
+    pub fn part<P: Part>(&mut self, part: &mut P, draft: P) {
+        let table = self.table;
+        let cells = self.ops.iter().filter(|op| op.table == table).flat_map(|op| match &op.edit {
+            Edit::Update(cells) => &cells[..],
+            _ => &[],
+        });
+        part.adopt(draft, cells.map(|(column, _)| *column));
+        self.table += 1;
     }
 }

@@ -86,6 +86,16 @@ impl<M: Model> Part for M {
         }
         diff.row(place, before, Some(self))
     }
+
+    /// Leaving unchanged text where it is keeps it from being scattered all over the heap.
+    fn adopt(&mut self, draft: Self, changed: impl Iterator<Item = u16>) {
+        for column in changed.map(column_at::<M>) {
+            drop(self.try_set(column, draft.get(column)));
+        }
+        if *self != draft {
+            *self = draft;
+        }
+    }
 }
 
 impl<M: Model> Stored for M {

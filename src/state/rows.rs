@@ -161,6 +161,20 @@ impl<M: Model> Rows<M> {
         Ok(owned)
     }
 
+    fn settle(&mut self) {
+        if self.edits.is_empty() {
+            return;
+        }
+        // The state before has been dropped, so this copies only if the game keeps a clone.
+        let settled = Arc::make_mut(self.settled.get_or_insert_default());
+        for (key, edit) in mem::take(&mut self.edits) {
+            match edit {
+                Some(row) => settled.insert(key, row),
+                None => settled.remove(&key),
+            };
+        }
+    }
+
     /// Whether all that tells this from `before` is in `edits`.
     fn is_draft_of(&self, before: &Self) -> bool {
         let identity =
@@ -204,18 +218,9 @@ impl<M: Model> Part for Rows<M> {
         Ok(())
     }
 
-    fn settle(&mut self) {
-        if self.edits.is_empty() {
-            return;
-        }
-        // The state before has been dropped, so this copies only if the game keeps a clone.
-        let settled = Arc::make_mut(self.settled.get_or_insert_default());
-        for (key, edit) in mem::take(&mut self.edits) {
-            match edit {
-                Some(row) => settled.insert(key, row),
-                None => settled.remove(&key),
-            };
-        }
+    fn adopt(&mut self, draft: Self, _: impl Iterator<Item = u16>) {
+        *self = draft;
+        self.settle();
     }
 }
 

@@ -1,6 +1,6 @@
 //! Coalesces consecutive frames into at most one edit for each row.
 
-use std::collections::hash_map::Entry;
+use std::mem;
 
 use foldhash::HashMap;
 
@@ -61,13 +61,12 @@ impl Batch {
         for &(id, layout) in &contents.layouts {
             self.learn(id, layout)?;
         }
-        for change in contents {
-            for op in change? {
-                let table = self.tables.get_mut(usize::from(op.table)).and_then(Option::as_mut);
-                let unnamed = || Error::damaged(format_args!("frame {number} leaves out a table"));
-                table.ok_or_else(unnamed)?.add(op.key, op.edit);
-            }
-        }
+        contents.for_each_op(|table, key, edit| {
+            let table = self.tables.get_mut(usize::from(table)).and_then(Option::as_mut);
+            let unnamed = || Error::damaged(format_args!("frame {number} leaves out a table"));
+            table.ok_or_else(unnamed)?.add(key, edit);
+            Ok(())
+        })?;
         self.last_frame = number;
         self.frame_bytes += frame.bytes.len();
         Ok(())
@@ -96,37 +95,39 @@ impl Batch {
 }
 
 impl TableEdits {
-    fn add(&mut self, key: Key, next: Edit) {
-        let mut entry = match self.rows.entry(key) {
-            Entry::Vacant(entry) => {
-                entry.insert(next);
-                return;
-            }
-            Entry::Occupied(entry) => entry,
+    /// Takes what it needs out of `key` and `next`.
+    #[inline]
+    fn add(&mut self, key: &mut Key, next: &mut Edit) {
+        let Some(edit) = self.rows.get_mut(key) else {
+            self.rows.insert(mem::take(key), mem::replace(next, Edit::Delete));
+            return;
         };
-        match (entry.get_mut(), next) {
+        match (edit, next) {
             (Edit::Update(cells), Edit::Update(newer)) => merge(cells, newer),
             (Edit::Insert(row) | Edit::Put(row), Edit::Update(newer)) => {
                 for (column, value) in newer {
-                    row[usize::from(column)] = value;
+                    row[usize::from(*column)] = mem::take(value);
                 }
             }
-            (Edit::Insert(_), Edit::Delete) => drop(entry.remove()),
+            (Edit::Insert(_), Edit::Delete) => drop(self.rows.remove(key)),
             // SQL still has the row. Updating it fires no cascade and spares unknown columns.
             (edit @ Edit::Delete, Edit::Insert(row)) => {
-                let cells = (0..).zip(row).filter(|(column, _)| !self.layout.key.contains(column));
-                *edit = Edit::Update(cells.collect());
-                if matches!(edit, Edit::Update(cells) if cells.is_empty()) {
-                    entry.remove();
+                let cells = (0..).zip(mem::take(row));
+                let cells: Cells =
+                    cells.filter(|(column, _)| !self.layout.key.contains(column)).collect();
+                if cells.is_empty() {
+                    self.rows.remove(key);
+                } else {
+                    *edit = Edit::Update(cells);
                 }
             }
-            (edit, next) => *edit = next,
+            (edit, next) => mem::swap(edit, next),
         }
     }
 }
 
-fn merge(cells: &mut Cells, newer: Cells) {
-    for (column, value) in newer {
+fn merge(cells: &mut Cells, newer: &mut Cells) {
+    for (column, value) in newer.iter_mut().map(|cell| (cell.0, mem::take(&mut cell.1))) {
         match cells.binary_search_by_key(&column, |cell| cell.0) {
             Ok(index) => cells[index].1 = value,
             Err(index) => cells.insert(index, (column, value)),
