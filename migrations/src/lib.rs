@@ -7,6 +7,7 @@ use sea_orm_migration::prelude::*;
 mod dialect;
 mod m20270102_000001_node_tables;
 mod m20270102_000002_starter_tables;
+mod m20270102_000010_ids;
 
 pub use sea_orm_migration::MigratorTrait;
 
@@ -15,7 +16,10 @@ pub struct NodeMigrator;
 
 impl MigratorTrait for NodeMigrator {
     fn migrations() -> Vec<Box<dyn MigrationTrait>> {
-        vec![Box::new(m20270102_000001_node_tables::Migration)]
+        vec![
+            Box::new(m20270102_000001_node_tables::Migration),
+            Box::new(m20270102_000010_ids::Migration),
+        ]
     }
 
     fn migration_table_name() -> DynIden {

@@ -1,18 +1,24 @@
 //! Tables, keys and values: what a player is made of below his typed state. No I/O.
 
 mod change;
+mod column;
 mod frame;
+mod id_pool;
 mod limit;
 mod orm;
+mod sql_type;
 mod table;
 mod value;
 
 pub(crate) use self::{
     change::{Cells, Edit, RowOp, RowOps},
+    column::Column,
     frame::{Frame, FrameBuilder, decode, encode},
-    limit::Limit,
+    id_pool::{IdBlock, IdPool},
+    limit::{Charset, Limit},
     orm::{from_orm, kind_of, read_cell, to_orm},
-    table::{Column, Layout, Root, Shape, Table, TableId},
+    sql_type::{Affinity, Digits, SqlType, quoted_texts},
+    table::{Layout, Root, Shape, Table, TableId},
     value::{Key, Kind, Row, Value},
 };
 

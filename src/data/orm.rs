@@ -10,6 +10,10 @@ use super::{Kind, Value};
 
 const DATE_TIME: &str = "%Y-%m-%d %H:%M:%S%.f";
 
+/// MySQL's zero date is chrono's earliest in a model: no real date in SQL can be taken for it.
+pub(super) const ZERO_DATE: &str = "0000-00-00";
+pub(super) const ZERO_DATE_TIME: &str = "0000-00-00 00:00:00";
+
 /// How a field of a model is read, or `None` if the node cannot store its type.
 pub(crate) fn kind_of(field: &ArrayType) -> Option<Kind> {
     use ArrayType as A;
@@ -52,14 +56,19 @@ pub(crate) fn from_orm(value: Orm) -> Value {
         Orm::Char(letter) => letter.map(String::from).into(),
         Orm::Bytes(Some(bytes)) => Value::Bytes(bytes.into()),
         Orm::Json(json) => json.map(|json| json.to_string()).into(),
+        Orm::ChronoDate(Some(Date::MIN)) => ZERO_DATE.into(),
         Orm::ChronoDate(date) => date.map(|date| date.to_string()).into(),
         Orm::ChronoTime(time) => time.map(|time| time.to_string()).into(),
-        Orm::ChronoDateTime(time) => time.map(|time| time.format(DATE_TIME).to_string()).into(),
-        Orm::ChronoDateTimeUtc(time) => time.map(|time| time.format(DATE_TIME).to_string()).into(),
+        Orm::ChronoDateTime(time) => time.map(date_time_text).into(),
+        Orm::ChronoDateTimeUtc(time) => time.map(|time| date_time_text(time.naive_utc())).into(),
         Orm::Uuid(Some(uuid)) => Value::Bytes(uuid.as_bytes()[..].into()),
         Orm::Decimal(number) => number.map(|number| number.to_string()).into(),
         _ => Value::Null,
     }
+}
+
+fn date_time_text(time: DateTime) -> String {
+    if time == DateTime::MIN { ZERO_DATE_TIME.into() } else { time.format(DATE_TIME).to_string() }
 }
 
 /// Converts a value for a model's field, or gives `None` if the field cannot hold it.
@@ -80,7 +89,14 @@ pub(crate) fn to_orm(value: Value, field: &ArrayType) -> Option<Orm> {
     }
     let text = |value| if let Value::Text(text) = value { Some(text.into_string()) } else { None };
     let bytes = |value| if let Value::Bytes(bytes) = value { Some(bytes.into_vec()) } else { None };
-    let date_time = |value: Value| DateTime::parse_from_str(value.as_text()?, DATE_TIME).ok();
+    let date = |value: Value| match value.as_text()? {
+        ZERO_DATE => Some(Date::MIN),
+        text => text.parse().ok(),
+    };
+    let date_time = |value: Value| match value.as_text()? {
+        text if text.bytes().all(|byte| b"0-: .".contains(&byte)) => Some(DateTime::MIN),
+        text => DateTime::parse_from_str(text, DATE_TIME).ok(),
+    };
 
     Some(match field {
         A::Bool => Orm::Bool(int::<i64>(value)?.map(|number| number != 0)),
@@ -105,7 +121,7 @@ pub(crate) fn to_orm(value: Value, field: &ArrayType) -> Option<Orm> {
         A::Char => Orm::Char(parsed(value)?),
         A::Bytes => Orm::Bytes(nullable(value, bytes)?),
         A::Json => Orm::Json(parsed::<Json>(value)?.map(Box::new)),
-        A::ChronoDate => Orm::ChronoDate(parsed(value)?),
+        A::ChronoDate => Orm::ChronoDate(nullable(value, date)?),
         A::ChronoTime => Orm::ChronoTime(parsed(value)?),
         A::ChronoDateTime => Orm::ChronoDateTime(nullable(value, date_time)?),
         A::ChronoDateTimeUtc => {
@@ -115,6 +131,28 @@ pub(crate) fn to_orm(value: Value, field: &ArrayType) -> Option<Orm> {
         A::Decimal => Orm::Decimal(parsed(value)?),
         _ => return None,
     })
+}
+
+impl Kind {
+    /// For messages.
+    pub(crate) fn in_words(self) -> &'static str {
+        match self {
+            Self::Bool => "a bool",
+            Self::Int => "a signed integer",
+            Self::Unsigned => "an unsigned integer",
+            Self::Float => "an f32",
+            Self::Double => "an f64",
+            Self::Text => "a String",
+            Self::Bytes => "a Vec<u8>",
+            Self::Json => "Json",
+            Self::Date => "a Date",
+            Self::Time => "a Time",
+            Self::DateTime => "a DateTime",
+            Self::Timestamp => "a DateTimeUtc",
+            Self::Uuid => "a Uuid",
+            Self::Decimal => "a Decimal",
+        }
+    }
 }
 
 /// Reads one column of a query's result.

@@ -1,9 +1,14 @@
 //! The tables of a player, as the node sees them.
 
+use std::sync::Arc;
+
 use bincode::{Decode, Encode};
 
-use super::{Key, Kind, Limit, Value, encode};
-use crate::error::{Error, Result};
+use super::{Column, IdPool, Key, Kind, Value, encode};
+use crate::{
+    clock::Clock,
+    error::{Error, Result},
+};
 
 /// A table's place among all of a node's tables. Parents come before their children.
 pub(crate) type TableId = u16;
@@ -24,18 +29,10 @@ pub(crate) struct Layout {
 /// How many rows a player has in a table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode)]
 pub enum Shape {
-    /// Exactly one.
+    /// One, or in an `Option` none.
     One,
     /// Any number.
     Many,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Column {
-    pub(crate) kind: Kind,
-    pub(crate) limit: Limit,
-    /// Whether SQL alone can judge a new value, which must then be committed there first.
-    pub(crate) sql_first: bool,
 }
 
 #[derive(Debug)]
@@ -47,6 +44,10 @@ pub(crate) struct Table {
     pub(super) encoded_layout: Vec<u8>,
     /// Changes with the names, order or types of the columns.
     pub(crate) fingerprint: u32,
+    /// If a column other than the owner auto-increments.
+    pub(crate) ids: Option<Arc<IdPool>>,
+    /// The columns that are `ON UPDATE CURRENT_TIMESTAMP`, and where the time comes from.
+    pub(crate) stamps: Vec<(u16, Clock)>,
 }
 
 /// A kind of player: a root table and the tables that hang from it.
@@ -88,19 +89,30 @@ impl Table {
         encode(&layout, &mut encoded_layout);
         encode(&(&layout, shape, kinds), &mut described);
         let fingerprint = crc32fast::hash(&described);
-        Self { id, shape, layout, columns, encoded_layout, fingerprint }
+        Self {
+            id,
+            shape,
+            layout,
+            columns,
+            encoded_layout,
+            fingerprint,
+            ids: None,
+            stamps: Vec::new(),
+        }
     }
 
-    /// Refuses a value that SQL would.
-    pub(crate) fn check(&self, column: u16, value: &Value) -> Result<()> {
-        match self.columns[usize::from(column)].limit.objection(value) {
-            None => Ok(()),
-            Some(objection) => Err(Error::invalid(format_args!(
-                "{}.{} {objection}",
-                self.layout.name,
-                self.layout.column_name(column)
-            ))),
-        }
+    /// Refuses a value that SQL would, and alters one as SQL would. Says whether it was altered.
+    #[inline]
+    pub(crate) fn conform(&self, column: u16, value: &mut Value) -> Result<bool> {
+        let Column { kind, limit, .. } = &self.columns[usize::from(column)];
+        limit.conform(*kind, value).map_err(|objection| self.refusal(column, &objection))
+    }
+
+    /// An error that names the column.
+    #[cold]
+    pub(crate) fn refusal(&self, column: u16, objection: &str) -> Error {
+        let (table, column) = (&self.layout.name, self.layout.column_name(column));
+        Error::invalid(format_args!("{table}.{column} {objection}"))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Starts the actors, ties them together, and stops them.
 
 mod builder;
+mod mismatch;
 mod running;
 mod schema;
 mod stores;

@@ -7,12 +7,14 @@ use gamenode_migrations::{MigratorTrait, StarterMigrator};
 use itertools::Itertools;
 use sea_orm::ConnectionTrait;
 
+use super::mismatch::mismatches;
 use crate::{
+    clock::Clock,
     config::Config,
     data::{Column, Kind, Root, Shape, Table, TableId},
     error::{Error, Result},
     state::Described,
-    store::{Query, Sql},
+    store::{IdSource, Query, Sql, TableInfo, index_statement},
 };
 
 /// Makes a root of each state's tables, creating those that the node may.
@@ -33,10 +35,11 @@ pub(crate) async fn resolve(
         StarterMigrator::up(writer, None).await?;
     }
     if create_tables {
-        for table in tables {
-            writer.execute((table.create)(writer.get_database_backend()).if_not_exists()).await?;
+        for table in &tables {
+            create_if_missing(sql, table).await?;
         }
     }
+    compare(sql, &tables).await?;
 
     let (mut roots, mut next_id) = (Vec::new(), 0);
     for mut described in states {
@@ -45,7 +48,7 @@ pub(crate) async fn resolve(
         described.push(Described::new::<ranking::Model>(Shape::Many, Some(&name), Some("player"))?);
         let mut tables = Vec::new();
         for table in described {
-            tables.push(resolve_table(sql, next_id, table).await?);
+            tables.push(resolve_table(sql, &Clock::default(), next_id, table).await?);
             next_id += 1;
         }
         let nickname = config.roots.get(&name).and_then(|root| root.nickname.as_deref());
@@ -55,29 +58,82 @@ pub(crate) async fn resolve(
     Ok(roots)
 }
 
-async fn resolve_table(sql: &Sql, id: TableId, described: Described) -> Result<Table> {
+async fn create_if_missing(sql: &Sql, table: &Described) -> Result<()> {
+    let (name, owner) = (&table.layout.name, table.layout.column_name(table.layout.owner));
+    if sql.describe(name).await?.is_none() {
+        let (_, writer) = sql.pools();
+        writer.execute((table.create)(writer.get_database_backend()).if_not_exists()).await?;
+        if !describe(sql, name).await?.is_indexed_by(owner) {
+            writer.execute_unprepared(&index_statement(name, owner)).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn describe(sql: &Sql, table: &str) -> Result<TableInfo> {
+    sql.describe(table).await?.ok_or_else(|| Error::invalid(missing(table)))
+}
+
+fn missing(table: &str) -> String {
+    format!(
+        "the database has no table {table}; run your migrations, or call `create_tables()` on the \
+         node's builder"
+    )
+}
+
+/// Names every mismatch at once, so that one round of corrections is enough.
+async fn compare(sql: &Sql, tables: &[&Described]) -> Result<()> {
+    let mut found = Vec::new();
+    for table in tables {
+        match sql.describe(&table.layout.name).await? {
+            Some(info) => found.append(&mut mismatches(table, &info)),
+            None => found.push(missing(&table.layout.name)),
+        }
+    }
+    if found.is_empty() {
+        return Ok(());
+    }
+    let list = found.join("\n- ");
+    Err(Error::invalid(format_args!("the players' structs do not match the database:\n- {list}")))
+}
+
+async fn resolve_table(
+    sql: &Sql,
+    clock: &Clock,
+    id: TableId,
+    described: Described,
+) -> Result<Table> {
     let Described { shape, layout, kinds, .. } = described;
-    let name = &layout.name;
-    let Some(info) = sql.describe(name).await? else {
-        return Err(Error::invalid(format_args!(
-            "the database has no table {name}; run your migrations, or call `create_tables()` on \
-             the node's builder"
-        )));
-    };
-    let column = |(index, (column, kind)): (u16, (&String, Kind))| {
-        let lower = column.to_lowercase();
-        let limit = info.column(column).map(|found| found.limit.clone()).ok_or_else(|| {
-            Error::invalid(format_args!(
-                "the table {name} has no column {column}, but its entity has"
-            ))
+    let info = describe(sql, &layout.name).await?;
+    // Nothing says which columns such a key is computed from.
+    let is_computed = |part: &String| info.column(part).is_none_or(|part| part.generated);
+    let has_computed_key = info.unique_keys.iter().flatten().any(is_computed);
+    let (mut columns, mut stamps, mut ids) = (Vec::new(), Vec::new(), None);
+    for (index, (name, kind)) in (0..).zip(layout.columns.iter().zip(kinds)) {
+        let found = info.column(name).ok_or_else(|| {
+            Error::invalid(format_args!("the table {} has no column {name}", layout.name))
         })?;
-        let unique = info.unique_keys.iter().any(|key| key.contains(&lower));
+        let unique = info.unique_keys.iter().any(|key| key.contains(&found.name))
+            || (has_computed_key && kind == Kind::Text);
         // MySQL's collation may hold two keys equal that the node tells apart.
         let collated = sql.is_mysql() && kind == Kind::Text && layout.key.contains(&index);
-        Ok(Column { kind, limit, sql_first: index != layout.owner && (unique || collated) })
-    };
-    let columns = (0..).zip(layout.columns.iter().zip(kinds)).map(column).collect::<Result<_>>()?;
-    Ok(Table::new(id, shape, layout, columns))
+        let sql_first = index != layout.owner && (unique || collated);
+        columns.push(Column { kind, limit: found.limit.clone(), sql_first });
+        if found.stamped {
+            stamps.push((index, clock.clone()));
+        }
+        if found.auto_increment && index != layout.owner {
+            let owner = layout.column_name(layout.owner).to_lowercase();
+            let source = IdSource::new(sql, &info, found, &owner);
+            let pool = Arc::new(source.open_pool(index).await);
+            ids = Some(pool.clone());
+            // It ends with the node's store thread.
+            tokio::spawn(async move { source.keep_stocked(&pool).await });
+        }
+    }
+    let mut table = Table::new(id, shape, layout, columns);
+    (table.ids, table.stamps) = (ids, stamps);
+    Ok(table)
 }
 
 /// Boards read nicknames from SQL, so a new one goes there first.

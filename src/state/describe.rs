@@ -4,8 +4,8 @@ use std::any::TypeId;
 
 use itertools::Itertools;
 use sea_orm::{
-    DbBackend, EntityName, EntityTrait, IdenStatic, Iterable, ModelTrait, PrimaryKeyTrait,
-    RelationTrait, Schema, sea_query::TableCreateStatement,
+    ActiveModelTrait, DbBackend, EntityName, EntityTrait, IdenStatic, Iterable, ModelTrait,
+    PrimaryKeyTrait, RelationTrait, Schema, sea_query::TableCreateStatement,
 };
 
 use super::{
@@ -13,7 +13,7 @@ use super::{
     model::{ColumnOf, key_columns},
 };
 use crate::{
-    data::{Kind, Layout, Shape, kind_of},
+    data::{Kind, Layout, Shape, Value, kind_of, to_orm},
     error::{Error, Result},
 };
 
@@ -28,6 +28,8 @@ pub(crate) struct Described {
     pub(crate) shape: Shape,
     pub(crate) layout: Layout,
     pub(crate) kinds: Vec<Kind>,
+    /// Whether each field is an `Option`.
+    pub(crate) optional: Vec<bool>,
     pub(crate) auto_increment: bool,
     pub(crate) create: fn(DbBackend) -> TableCreateStatement,
 }
@@ -100,10 +102,17 @@ impl Described {
             shape,
             layout,
             kinds,
+            optional: ColumnOf::<M>::iter().map(is_optional::<M>).collect(),
             auto_increment: <M::Entity as EntityTrait>::PrimaryKey::auto_increment(),
             create: |backend| Schema::new(backend).create_table_from_entity(M::Entity::default()),
         })
     }
+}
+
+fn is_optional<M: Model>(column: ColumnOf<M>) -> bool {
+    let mut model = <<M::Entity as EntityTrait>::ActiveModel as ActiveModelTrait>::default();
+    let null = to_orm(Value::Null, &<M as ModelTrait>::get_value_type(column));
+    null.is_some_and(|null| model.try_set(column, null).is_ok())
 }
 
 /// The column of the entity's only `belongs_to` relation to `root`.

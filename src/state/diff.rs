@@ -55,8 +55,10 @@ impl<'a> Diff<'a> {
             (None, None) => Ok(()),
             (Some(before), None) => self.push(table, primary_key(before), Edit::Delete),
             (None, Some(after)) => {
-                let row = to_row(after);
-                (0..).zip(&row).try_for_each(|(column, value)| table.check(column, value))?;
+                let mut row = to_row(after);
+                for (column, value) in (0..).zip(&mut row) {
+                    table.conform(column, value)?;
+                }
                 // A key without the owner in it may be taken by another player's row.
                 self.sql_first |= !table.layout.key.contains(&table.layout.owner)
                     || table.columns.iter().any(|column| column.sql_first);
@@ -82,8 +84,8 @@ impl<'a> Diff<'a> {
                     layout.column_name(index)
                 )));
             }
-            let value = from_orm(value);
-            table.check(index, &value)?;
+            let mut value = from_orm(value);
+            table.conform(index, &mut value)?;
             self.sql_first |= table.columns[usize::from(index)].sql_first;
             cells.push((index, value));
         }

@@ -1,26 +1,41 @@
 //! What the database says about a table. Entities often leave out lengths and keys.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 
-use super::{Query, Sql};
-use crate::{data::Limit, error::Result};
+use super::{Query, Sql, quote};
+use crate::{
+    data::{Charset, Limit, SqlType},
+    error::Result,
+};
 
 /// A table as it is in the database. The names of columns are in lower case.
 #[derive(Debug)]
 pub(crate) struct TableInfo {
+    pub(crate) name: String,
     pub(crate) columns: Vec<ColumnInfo>,
     pub(crate) primary_key: Vec<String>,
     /// The columns of each unique key other than the primary. An expression is an empty name.
     pub(crate) unique_keys: Vec<Vec<String>>,
     pub(crate) foreign_keys: Vec<ForeignKey>,
+    pub(super) first_index_columns: Vec<String>,
+    pub(super) untransactional_engine: Option<String>,
+    pub(super) in_mysql: bool,
 }
 
 #[derive(Debug)]
 pub(crate) struct ColumnInfo {
     pub(crate) name: String,
+    /// Its type as the database spells it.
+    pub(crate) declared: String,
     pub(crate) limit: Limit,
     /// Whether an `INSERT` must give it a value.
     pub(crate) required: bool,
+    pub(crate) auto_increment: bool,
+    pub(crate) generated: bool,
+    /// Whether it is `ON UPDATE CURRENT_TIMESTAMP`.
+    pub(crate) stamped: bool,
 }
 
 #[derive(Debug)]
@@ -43,7 +58,8 @@ pub(crate) enum OnDelete {
 
 /// Queries that take a table's name.
 struct Queries {
-    /// Name, type, whether it may be NULL, character set, whether the database fills it in.
+    /// Name, type, whether it may be NULL, character set, whether it has a default, and the rest
+    /// as MySQL words it.
     columns: &'static str,
     /// Index, whether it is unique, column.
     indexes: &'static str,
@@ -53,8 +69,7 @@ struct Queries {
 
 const MYSQL: Queries = Queries {
     columns: "SELECT LOWER(column_name), column_type, is_nullable = 'YES', \
-        COALESCE(character_set_name, ''), column_default IS NOT NULL \
-        OR extra LIKE '%auto_increment%' OR extra LIKE '%GENERATED%' \
+        COALESCE(character_set_name, ''), column_default IS NOT NULL, LOWER(extra) \
         FROM information_schema.columns \
         WHERE table_schema = DATABASE() AND table_name = ? ORDER BY ordinal_position",
     indexes: "SELECT index_name, non_unique = 0, LOWER(COALESCE(column_name, '')) \
@@ -71,8 +86,10 @@ const MYSQL: Queries = Queries {
 };
 
 const SQLITE: Queries = Queries {
-    columns: "SELECT LOWER(name), type, NOT `notnull` AND NOT pk, '', \
-        dflt_value IS NOT NULL OR hidden > 0 FROM pragma_table_xinfo(?)",
+    columns: "SELECT LOWER(name), type, NOT `notnull` AND NOT pk, '', dflt_value IS NOT NULL, \
+        CASE WHEN hidden > 0 THEN 'virtual generated' WHEN pk AND LOWER(type) = 'integer' \
+        AND NOT EXISTS (SELECT 1 FROM pragma_index_list(?1) WHERE origin = 'pk') \
+        THEN 'auto_increment' ELSE '' END FROM pragma_table_xinfo(?1)",
     // An integer primary key has no index of its own.
     indexes: "SELECT name, is_unique, LOWER(part) FROM (\
         SELECT 'PRIMARY' AS name, 1 AS is_unique, name AS part, pk AS place \
@@ -86,30 +103,33 @@ const SQLITE: Queries = Queries {
         FROM pragma_foreign_key_list(?) ORDER BY id, seq",
 };
 
+const UNTRANSACTIONAL_ENGINE: &str = "SELECT t.engine FROM information_schema.tables t \
+    JOIN information_schema.engines e ON e.engine = t.engine \
+    WHERE t.table_schema = DATABASE() AND t.table_name = ? AND e.transactions <> 'YES'";
+
+/// MariaDB's JSON is text with a constraint.
+const MARIADB_JSON_CHECKS: &str = "SELECT LOWER(check_clause) \
+    FROM information_schema.check_constraints \
+    WHERE constraint_schema = DATABASE() AND table_name = ?";
+
 impl Sql {
     /// Describes a table, if it exists.
     pub(crate) async fn describe(&self, table: &str) -> Result<Option<TableInfo>> {
-        let mysql = self.is_mysql();
-        let queries = if mysql { MYSQL } else { SQLITE };
-
-        let mut columns = Vec::new();
-        for row in self.query(queries.columns, [table.into()]).await? {
-            let (name, declared, nullable, charset, filled): (String, String, bool, String, bool) =
-                row.try_get_many_by_index()?;
-            let limit = limit_of(&declared.to_lowercase(), &charset, mysql);
-            let required = !nullable && !filled;
-            columns.push(ColumnInfo { name, limit: Limit { nullable, ..limit }, required });
-        }
+        let in_mysql = self.is_mysql();
+        let queries = if in_mysql { MYSQL } else { SQLITE };
+        let columns = self.describe_columns(table, queries.columns).await?;
         if columns.is_empty() {
             return Ok(None);
         }
 
-        let (mut primary_key, mut unique_keys) = (Vec::new(), Vec::new());
+        let (mut primary_key, mut unique_keys, mut first_index_columns) =
+            (Vec::new(), Vec::new(), Vec::new());
         let parts = self.query(queries.indexes, [table.into()]).await?;
         let parts: Vec<(String, bool, String)> =
             parts.iter().map(|row| row.try_get_many_by_index()).try_collect()?;
         for index in parts.chunk_by(|a, b| a.0 == b.0) {
             let columns = index.iter().map(|part| part.2.clone()).collect();
+            first_index_columns.push(index[0].2.clone());
             match &index[0] {
                 (name, ..) if name == "PRIMARY" => primary_key = columns,
                 (_, true, _) => unique_keys.push(columns),
@@ -131,7 +151,93 @@ impl Sql {
             },
         });
         let foreign_keys = foreign_keys.collect();
-        Ok(Some(TableInfo { columns, primary_key, unique_keys, foreign_keys }))
+
+        let mut untransactional_engine = None;
+        if in_mysql {
+            untransactional_engine = self.texts(UNTRANSACTIONAL_ENGINE, Some(table)).await?.pop();
+        }
+        Ok(Some(TableInfo {
+            name: table.into(),
+            columns,
+            primary_key,
+            unique_keys,
+            foreign_keys,
+            first_index_columns,
+            untransactional_engine,
+            in_mysql,
+        }))
+    }
+
+    async fn describe_columns(&self, table: &str, query: &str) -> Result<Vec<ColumnInfo>> {
+        let mut checks = Vec::new();
+        if self.is_mysql() && self.is_mariadb().await? {
+            checks = self.texts(MARIADB_JSON_CHECKS, Some(table)).await?;
+        }
+        let (mut columns, mut charsets) = (Vec::new(), Vec::<(String, Arc<Charset>)>::new());
+        for row in self.query(query, [table.into()]).await? {
+            let (name, mut declared, nullable, charset, has_default, extra): (
+                String,
+                String,
+                bool,
+                String,
+                bool,
+                String,
+            ) = row.try_get_many_by_index()?;
+            let sql_type = if checks.contains(&format!("json_valid({})", quote(&name))) {
+                declared = declared.replace("longtext", "json");
+                SqlType::Json { parsed: false }
+            } else if self.is_mysql() {
+                SqlType::of_mysql(&declared)
+            } else {
+                SqlType::of_sqlite(&declared)
+            };
+            let mut limit = Limit::new(sql_type, &declared, nullable);
+            if !["", "utf8mb4", "binary"].contains(&charset.as_str()) {
+                if !charsets.iter().any(|(known, _)| *known == charset) {
+                    charsets.push((charset.clone(), Arc::new(self.charset(&charset).await?)));
+                }
+                limit.charset =
+                    charsets.iter().find(|known| known.0 == charset).map(|known| known.1.clone());
+            }
+            let auto_increment = extra.contains("auto_increment");
+            let generated =
+                extra.contains("virtual generated") || extra.contains("stored generated");
+            let required = !(nullable || has_default || auto_increment || generated);
+            let stamped = extra.contains("on update");
+            columns.push(ColumnInfo {
+                name,
+                declared,
+                limit,
+                required,
+                auto_increment,
+                generated,
+                stamped,
+            });
+        }
+        Ok(columns)
+    }
+
+    /// Asks the server which characters survive in a character set.
+    async fn charset(&self, name: &str) -> Result<Charset> {
+        let query = format!(
+            "SELECT CONVERT(CONVERT(? USING {}) USING utf8mb4), CAST(maxlen AS SIGNED) \
+             FROM information_schema.character_sets WHERE character_set_name = ?",
+            quote(name)
+        );
+        let rows = self.query(query, [Charset::probe().into(), name.into()]).await?;
+        let found = rows.first().map(|row| row.try_get_many_by_index()).transpose()?;
+        let (converted, max_char_bytes): (String, i64) = found.unwrap_or_default();
+        Ok(Charset::new(name, max_char_bytes as usize, &converted))
+    }
+
+    pub(crate) async fn is_mariadb(&self) -> Result<bool> {
+        Ok(self.texts("SELECT VERSION()", None).await?.concat().contains("MariaDB"))
+    }
+
+    /// The first column of a query.
+    async fn texts(&self, query: &str, table: Option<&str>) -> Result<Vec<String>> {
+        let rows = self.query(query, table.map(Into::into)).await?;
+        Ok(rows.iter().map(|row| row.try_get_by_index(0)).try_collect()?)
     }
 }
 
@@ -140,43 +246,4 @@ impl TableInfo {
         let name = name.to_lowercase();
         self.columns.iter().find(|column| column.name == name)
     }
-}
-
-/// Reads a type such as `varchar(128)` or `int(10) unsigned`.
-///
-/// SQLite ignores a declared length. The node keeps to it, so that a game behaves as on MySQL.
-fn limit_of(declared: &str, charset: &str, mysql: bool) -> Limit {
-    let mut words = declared.split(['(', ')', ',', ' ']);
-    let name = words.next().unwrap_or_default();
-    let length = words.next().and_then(|length| length.parse().ok()).unwrap_or(usize::MAX);
-    let integer = |bits: u32| {
-        if declared.contains("unsigned") {
-            0..=(1 << bits) - 1
-        } else {
-            -(1 << (bits - 1))..=(1 << (bits - 1)) - 1
-        }
-    };
-
-    let mut limit = Limit::default();
-    match name {
-        "char" | "varchar" => limit.max_chars = length,
-        "binary" | "varbinary" => limit.max_bytes = length,
-        _ if !mysql => {}
-        "tinyint" => limit.integers = integer(8),
-        "smallint" => limit.integers = integer(16),
-        "mediumint" => limit.integers = integer(24),
-        "int" => limit.integers = integer(32),
-        "bigint" => limit.integers = integer(64),
-        "tinytext" | "tinyblob" => limit.max_bytes = 0xff,
-        "text" | "blob" => limit.max_bytes = 0xffff,
-        "mediumtext" | "mediumblob" => limit.max_bytes = 0xff_ffff,
-        _ => {}
-    }
-    limit.max_char = match charset {
-        "ascii" => '\x7f',
-        "latin1" => '\u{ff}',
-        "utf8" | "utf8mb3" => '\u{ffff}',
-        _ => char::MAX,
-    };
-    limit
 }

@@ -3,6 +3,8 @@
 mod catalog;
 mod connect;
 mod failure;
+mod hazards;
+mod ids;
 mod select;
 mod writes;
 
@@ -16,6 +18,8 @@ use sea_orm::{
 
 pub(crate) use self::{
     catalog::{ColumnInfo, ForeignKey, OnDelete, TableInfo},
+    hazards::index_statement,
+    ids::IdSource,
     select::Select,
     writes::Writes,
 };

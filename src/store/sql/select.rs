@@ -26,7 +26,12 @@ impl Select {
     /// Every column of `table`, from the rows where `condition` holds too.
     pub(crate) fn table(table: &Table, condition: &str, values: Vec<Value>) -> Self {
         let layout = &table.layout;
-        let columns: Vec<_> = layout.columns.iter().map(|column| quote(column)).collect();
+        let columns: Vec<_> = layout
+            .columns
+            .iter()
+            .zip(&table.columns)
+            .map(|(name, column)| column.selected(quote(name)))
+            .collect();
         let (name, owner) = (quote(&layout.name), quote(layout.column_name(layout.owner)));
         let head =
             format!("SELECT {} FROM {name} WHERE {condition} AND {owner}", columns.join(","));
@@ -66,7 +71,7 @@ impl Select {
     /// Reads a row that [`Select::table`] found.
     pub(crate) fn read_row(table: &Table, found: &QueryResult) -> Result<Row> {
         let cells = table.columns.iter().enumerate().map(|(index, column)| {
-            read_cell(found, index, column.kind).map_err(|error| {
+            column.read(found, index).map_err(|error| {
                 let (table, column) = (&table.layout.name, &table.layout.columns[index]);
                 Error::invalid(format_args!("cannot read {table}.{column}: {error}"))
             })
