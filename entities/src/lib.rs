@@ -1,5 +1,6 @@
 //! SeaORM entities: a starter game ([`player`], [`item`]) and the node's own tables.
 
+pub mod import;
 pub mod item;
 pub mod player;
 pub mod presence;

@@ -8,6 +8,7 @@ mod dialect;
 mod m20270102_000001_node_tables;
 mod m20270102_000002_starter_tables;
 mod m20270102_000010_ids;
+mod m20270102_000020_imports;
 
 pub use sea_orm_migration::MigratorTrait;
 
@@ -19,6 +20,7 @@ impl MigratorTrait for NodeMigrator {
         vec![
             Box::new(m20270102_000001_node_tables::Migration),
             Box::new(m20270102_000010_ids::Migration),
+            Box::new(m20270102_000020_imports::Migration),
         ]
     }
 

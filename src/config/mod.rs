@@ -3,7 +3,7 @@
 mod board;
 mod url;
 
-use std::{collections::BTreeMap, env, fs, path::Path, str::FromStr, time::Duration};
+use std::{collections::BTreeMap, env, fs, io, path::Path, str::FromStr, time::Duration};
 
 use serde::Deserialize;
 
@@ -105,7 +105,12 @@ impl Config {
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let text = fs::read_to_string(path).map_err(|error| {
-            Error::invalid(format_args!("cannot read the settings in {}: {error}", path.display()))
+            let cure = match error.kind() {
+                io::ErrorKind::InvalidData => "save the file as UTF-8, which TOML requires",
+                _ => "check the path",
+            };
+            let path = path.display();
+            Error::invalid(format_args!("cannot read the settings in {path}: {error}; {cure}"))
         })?;
         text.parse::<Self>().map_err(|error| error.during(path.display()))?.with_env_urls()
     }
@@ -259,6 +264,17 @@ mod tests {
         }
         let config: Config = "redis_url = 'redis://:hunter2@localhost'".parse().unwrap();
         assert!(!format!("{config:?}").contains("hunter2"));
+    }
+
+    #[test]
+    fn a_file_from_windows_is_read_or_told_its_encoding() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let text = "\u{feff}realm = 'a'\r\n";
+        fs::write(&file, text).unwrap();
+        assert_eq!(Config::load(&file).unwrap().realm, "a");
+        fs::write(&file, text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>())
+            .unwrap();
+        assert!(Config::load(&file).unwrap_err().to_string().contains("save the file as UTF-8"));
     }
 
     #[test]
