@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::config::WriteBackConfig;
 
 /// A store gets this many times as long to rest as the last write kept it busy.
-const REST_FACTOR: u32 = 4;
+const REST_FACTOR: u32 = 16;
 
 /// How long the oldest change may wait before the next write begins, if the last took `work`.
 ///
@@ -24,7 +24,7 @@ mod tests {
     #[test]
     fn the_delay_grows_with_the_work_and_ends_within_the_window() {
         let delay = |work| delay_after(Duration::from_millis(work), WriteBackConfig::default());
-        let delays = [0, 8, 400, 1000, 2000, 9000].map(|work| delay(work).as_millis());
+        let delays = [0, 8, 100, 1000, 2000, 9000].map(|work| delay(work).as_millis());
         assert_eq!(delays, [1000, 990, 1600, 3750, 2500, 0]);
     }
 }

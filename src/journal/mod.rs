@@ -4,6 +4,7 @@ mod actor;
 mod hash_queue;
 mod intake;
 mod ledger;
+mod reaper;
 mod recovery;
 mod stream;
 #[cfg(test)]
@@ -12,6 +13,6 @@ mod tests;
 pub(crate) use self::{
     actor::{FlushHashes, Neighbours, RedisActor, SealHashes},
     intake::{Intake, Submission},
-    recovery::recover,
+    reaper::Reaper,
     stream::Stream,
 };

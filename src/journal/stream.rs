@@ -36,8 +36,11 @@ pub(super) struct Resumed {
 
 impl Stream {
     pub(crate) fn new(redis: &Redis, seat: Arc<Seat>) -> Self {
-        let key = redis.key(format_args!("journal.{}", seat.number)).into();
-        Self { link: redis.link(TIMEOUT), key, seat }
+        Self { link: redis.link(TIMEOUT), key: Self::key_of(redis, seat.number).into(), seat }
+    }
+
+    pub(crate) fn key_of(redis: &Redis, seat: i32) -> String {
+        redis.key(format_args!("journal.{seat}"))
     }
 
     pub(crate) fn key(&self) -> &str {
@@ -104,9 +107,11 @@ impl Stream {
         frames.ok_or_else(|| Error::damaged("an entry of the journal is not a frame"))
     }
 
-    /// For a clean shut-down. A paused predecessor cannot make the stream again without SQL.
-    pub(crate) async fn delete(&self) -> Result<()> {
-        self.link.run(redis::pipe().cmd("UNLINK").arg(&*self.key).ignore()).await
+    /// For when SQL has every frame. Unlike deleting, it cannot harm the seat's next holder.
+    pub(crate) async fn empty(&self) -> Result<()> {
+        let mut trim = redis::pipe();
+        trim.cmd("XTRIM").arg(&*self.key).arg("MINID").arg(self.seat.epoch + 1).ignore();
+        self.link.run(&trim).await
     }
 
     async fn last_id(&self) -> Result<(i64, u64)> {

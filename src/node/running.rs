@@ -20,7 +20,7 @@ use crate::{
     journal::{FlushHashes, Intake, Neighbours, RedisActor},
     pending::Pending,
     player::{AnyHome, Departures, LoginEnd, Services},
-    seat::Seat,
+    seat::{Seat, with_schema_lock},
     threads::Threads,
     tier::{Barrier, TierActor, Tiers},
     write_back::MySqlWriterActor,
@@ -47,7 +47,8 @@ impl Running {
         let NodeBuilder { config, states, create_tables, clock } = builder;
         let described = states.iter().map(|state| (state.describe)()).try_collect()?;
         let stores = Stores::open(&config, &clock).await?;
-        let roots = schema::resolve(&stores.sql, &config, described, create_tables).await?;
+        let roots = schema::resolve(&stores.sql, &config, described, create_tables);
+        let roots = with_schema_lock(&stores.sql, roots).await?;
         let rules = Arc::new(Rules::new(&config, &roots)?);
         let seat = stores.seat.clone();
 

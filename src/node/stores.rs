@@ -1,84 +1,99 @@
-//! Opens both stores for writing, and recovers what the last node left.
+//! Opens both stores for writing, and recovers what dead nodes left.
 
 use std::sync::Arc;
 
+use gamenode_entities::seat;
 use gamenode_migrations::{MigratorTrait, NodeMigrator};
-use parking_lot::Mutex;
-use tokio::{sync::oneshot, task::JoinHandle};
+use tokio::task::JoinHandle;
 
 use crate::{
     clock::Clock,
     config::Config,
     error::Result,
-    journal::{Stream, recover},
-    seat::{Seat, SeatLock},
-    store::{Query, Redis, Sql},
+    journal::{Reaper, Stream},
+    seat::{Company, HEARTBEAT, Pulse, Roster, Seat, with_schema_lock},
+    store::{Link, Redis, Sql},
 };
 
-/// The stores of a realm, with the seat taken and SQL up to date.
+/// Longer than it takes for a silent seat to count as dead.
+const PATIENCE_HEARTBEATS: u32 = 15;
+
+/// The stores of a realm, with a seat taken.
 pub(crate) struct Stores {
     pub(crate) sql: Sql,
     pub(crate) redis: Option<Redis>,
     pub(crate) seat: Arc<Seat>,
     pub(crate) stream: Option<Stream>,
-    /// The task that keeps the seat's lock, until the sender is dropped.
-    keeper: Mutex<Option<(oneshot::Sender<()>, JoinHandle<()>)>>,
+    pulse: Pulse,
+    pulse_link: Option<Link>,
+    reaper: JoinHandle<()>,
 }
 
 impl Stores {
+    /// For a node. SQL then has the journal of every node that has ended on this machine.
     pub(crate) async fn open(config: &Config, clock: &Clock) -> Result<Self> {
+        Self::open_with(config, clock, Company::Welcome).await
+    }
+
+    /// For a bulk load. It is refused while a node runs, and no node can start until it ends.
+    pub(crate) async fn open_alone(config: &Config, clock: &Clock) -> Result<Self> {
+        Self::open_with(config, clock, Company::Refused).await
+    }
+
+    async fn open_with(config: &Config, clock: &Clock, company: Company) -> Result<Self> {
         let sql = Sql::connect(&config.database_url).await?;
-        // SeaORM's migrator takes no lock of its own.
-        let mut lock = SeatLock::acquire(&sql).await?;
-        NodeMigrator::up(sql.pools().1, None).await?;
+        let migrate = async {
+            NodeMigrator::up(sql.pools().1, None).await?;
+            Roster::found(&sql, clock).await
+        };
+        let roster = with_schema_lock(&sql, migrate).await?;
         let redis = match &config.redis_url {
-            Some(url) => Some(Redis::open(url, &config.realm, identity(&sql, clock).await?).await?),
+            Some(url) => Some(Redis::open(url, &config.realm, roster.identity).await?),
             None => None,
         };
 
-        let (seat, left) = Seat::take(&sql, clock).await?;
-        let (stop, stopped) = oneshot::channel::<()>();
-        let kept = seat.clone();
-        let keeper = tokio::spawn(async move {
-            tokio::select! {
-                () = lock.keep(&kept) => {}
-                _ = stopped => {}
-            }
-            lock.release().await;
-        });
-
+        let mut reaper = Reaper::new(roster.clone(), redis.as_ref());
+        wait_out_the_dead(&mut reaper, company).await?;
+        let journal_key = |number| redis.as_ref().map(|redis| Stream::key_of(redis, number));
+        let seat = roster.take(company, journal_key).await?;
+        let pulse_link = redis.as_ref().map(|redis| redis.link(HEARTBEAT));
+        let pulse = Pulse::start(seat.clone(), pulse_link.clone());
+        let reaper = tokio::spawn(reaper.run(seat.epoch));
         let stream = redis.as_ref().map(|redis| Stream::new(redis, seat.clone()));
-        recover(&seat, left, stream.as_ref()).await?;
-        Ok(Self { sql, redis, seat, stream, keeper: Mutex::new(Some((stop, keeper))) })
+        Ok(Self { sql, redis, seat, stream, pulse, pulse_link, reaper })
     }
 
     /// Gives up the seat. SQL must have every frame.
     pub(crate) async fn close(&self) -> Result<()> {
-        self.seat.start_journal(None).await?;
+        self.reaper.abort();
+        self.seat.vacate().await?;
+        self.pulse.stop(self.pulse_link.as_ref(), self.seat.epoch).await;
         if let Some(stream) = &self.stream
-            && let Err(error) = stream.delete().await
+            && let Err(error) = stream.empty().await
         {
             tracing::warn!(%error, "the spent journal stays in Redis until the next start");
         }
         self.sql.close().await;
-        let keeper = self.keeper.lock().take();
-        if let Some((stop, keeper)) = keeper {
-            drop(stop);
-            drop(keeper.await);
-        }
         Ok(())
     }
 }
 
-/// The number that tells this database from any other, chosen at the first call.
-async fn identity(sql: &Sql, clock: &Clock) -> Result<i64> {
-    let txn = sql.begin().await?;
-    if let Some(row) = txn.query("SELECT identity FROM gamenode_realm", []).await?.first() {
-        return Ok(row.try_get_by_index(0)?);
+/// Closes the dead seats. One that would be in the way is watched until it beats or counts as dead.
+async fn wait_out_the_dead(reaper: &mut Reaper, company: Company) -> Result<()> {
+    let in_the_way = |seats: Vec<seat::Model>| -> Vec<_> {
+        let seats = seats.into_iter().filter(|seat| seat.alone || company == Company::Refused);
+        seats.map(|seat| (seat.epoch, seat.heartbeat)).collect()
+    };
+    let first = in_the_way(reaper.sweep(0).await?);
+    for _ in 0..PATIENCE_HEARTBEATS {
+        if first.is_empty() {
+            break;
+        }
+        tokio::time::sleep(HEARTBEAT).await;
+        let now = in_the_way(reaper.sweep(0).await?);
+        if now.is_empty() || now.iter().any(|seat| !first.contains(seat)) {
+            break;
+        }
     }
-    let identity = clock.now_micros();
-    txn.execute("INSERT INTO gamenode_realm (id, identity) VALUES (1, ?)", [identity.into()])
-        .await?;
-    txn.commit().await?;
-    Ok(identity)
+    Ok(())
 }

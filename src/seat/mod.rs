@@ -1,40 +1,39 @@
 //! The right to write. Redis can go back in time, so SQL alone says who has it.
 //!
-//! A node takes the seat by raising its epoch, and every transaction ends by checking that epoch.
-//! A node that has been replaced can therefore commit nothing.
+//! Each node has a seat with an epoch, and every transaction ends by checking that epoch. Whoever
+//! closes a dead node's seat raises it first, so a node that has been replaced can commit nothing.
 
-mod lock;
+mod life_file;
+mod pulse;
+mod roster;
+mod schema_lock;
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
-use gamenode_entities::seat;
-use sea_orm::EntityTrait;
+use parking_lot::Mutex;
 use tokio::sync::SetOnce;
 
-pub(crate) use self::lock::SeatLock;
+use self::life_file::LifeFile;
+pub(crate) use self::{
+    pulse::{HEARTBEAT, Pulse, Watch},
+    roster::{Company, Roster},
+    schema_lock::with_schema_lock,
+};
 use crate::{
-    clock::Clock,
     data::Value,
     error::{Error, ErrorKind, Result},
     store::{Query, Sql, Txn},
 };
 
-const NUMBER: i32 = 0;
 const RETRY_DELAY: Duration = Duration::from_millis(250);
 
 pub(crate) struct Seat {
     pub(crate) sql: Sql,
     pub(crate) number: i32,
+    /// Unique in the realm.
     pub(crate) epoch: i64,
     lost: SetOnce<()>,
-}
-
-/// A journal that the node before left behind.
-pub(crate) struct LeftJournal {
-    pub(crate) key: String,
-    pub(crate) epoch: i64,
-    /// The last of its frames that SQL has.
-    pub(crate) position: u64,
+    life: Mutex<Option<LifeFile>>,
 }
 
 /// A column of the seat that rises with each transaction of one writer.
@@ -45,34 +44,18 @@ pub(crate) enum Counter {
 }
 
 impl Seat {
-    /// Takes the seat, which fences whoever had it. The caller holds the [`SeatLock`].
-    pub(crate) async fn take(sql: &Sql, clock: &Clock) -> Result<(Arc<Self>, Option<LeftJournal>)> {
-        let txn = sql.begin().await?;
-        // Starting from the time, an epoch is not reused even after a backup is restored.
-        let now = clock.now_micros() / 1000;
-        let raise = "UPDATE gamenode_seat SET sql_first_count = 0, \
-                     epoch = CASE WHEN epoch < ? THEN ? ELSE epoch + 1 END WHERE seat = ?";
-        let number = i64::from(NUMBER);
-        if txn.execute(raise, [now, now, number].map(Value::Int)).await?.rows_affected() == 0 {
-            let insert = "INSERT INTO gamenode_seat (seat, epoch, heartbeat, journal_epoch, \
-                          position, sql_first_count) VALUES (?, ?, 0, 0, 0, 0)";
-            txn.execute(insert, [number, now].map(Value::Int)).await?;
-        }
-        let row = seat::Entity::find_by_id(NUMBER).one(txn.orm()).await?;
-        let row = row.ok_or_else(|| Error::damaged("the row of gamenode_seat has vanished"))?;
+    /// Declares that SQL has every frame, which frees the seat and all the players that it holds.
+    pub(crate) async fn vacate(&self) -> Result<()> {
+        let txn = self.sql.begin().await?;
+        self.update(&txn, "journal = NULL, journal_epoch = 0", "", []).await?;
         txn.commit().await?;
-
-        let seat =
-            Self { sql: sql.clone(), number: NUMBER, epoch: row.epoch, lost: SetOnce::new() };
-        let (epoch, position) = (row.journal_epoch, row.position.cast_unsigned());
-        Ok((Arc::new(seat), row.journal.map(|key| LeftJournal { key, epoch, position })))
+        self.life.lock().take().into_iter().for_each(LifeFile::delete);
+        Ok(())
     }
 
-    /// Declares that SQL has all earlier frames, and where this epoch's will be journaled.
-    pub(crate) async fn start_journal(&self, key: Option<&str>) -> Result<()> {
+    async fn beat(&self) -> Result<()> {
         let txn = self.sql.begin().await?;
-        self.update(&txn, "journal = ?, journal_epoch = epoch, position = 0", "", [key.into()])
-            .await?;
+        self.update(&txn, "heartbeat = heartbeat + 1", "", []).await?;
         txn.commit().await
     }
 

@@ -22,10 +22,10 @@ const LEAST_PACKET_BYTES: u64 = 16 << 20;
 
 /// Strict mode makes the server refuse what it would otherwise cut short. `wait_timeout` frees
 /// the locks of a node that hangs in a transaction; the pool lets idle connections go sooner.
-const MYSQL_SESSION: &str = "SET SESSION wait_timeout = 30, \
+const MYSQL_SESSION: &str = "SET SESSION wait_timeout = 10, \
     sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION'; \
     SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED";
-const MYSQL_IDLE_TIMEOUT: Duration = Duration::from_secs(10);
+const MYSQL_IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 
 impl Sql {
     /// Connects, making a SQLite file if there is none.
@@ -123,7 +123,7 @@ async fn open_sqlite(url: &ServerUrl, create: bool) -> Result<Sql> {
     Ok(Sql {
         reader: pool(SQLITE_READERS).connect_lazy_with(options).into(),
         writer: writer.into(),
-        dialect: Arc::new(Dialect::Sqlite(path)),
+        dialect: Arc::new(Dialect::Sqlite(path.canonicalize().map_err(Error::unavailable)?)),
         url: url.clone(),
     })
 }
