@@ -33,7 +33,7 @@ fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
         #[automatically_derived]
         impl #generics ::gamenode::PlayerState for #state #arguments #bounds {
             fn describe(tables: &mut #internal::Describe) {
-                #(tables.part::<#types>(#owners);)*
+                #(tables.part::<#types, _>(#owners);)*
             }
 
             fn load(rows: &mut #internal::Load<'_>) -> ::gamenode::Result<Self> {
@@ -58,7 +58,7 @@ fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
             }
 
             fn part(&self, index: usize) -> &dyn #internal::Stored {
-                [#(&self.#names as &dyn #internal::Stored),*][index]
+                [#(#internal::Part::stored(&self.#names)),*][index]
             }
         }
     })

@@ -27,6 +27,8 @@ pub(super) fn from_rows(table: &Table, rows: &[Row]) -> Vec<Field> {
 /// The reverse of [`from_rows`], or `None` if the fields make no sense.
 pub(super) fn to_rows(table: &Table, fields: &[Field]) -> Option<Vec<Row>> {
     match table.shape {
+        // A row has at least the field of its owner.
+        Shape::One if fields.is_empty() => Some(Vec::new()),
         Shape::One => {
             let mut row = vec![Value::Null; table.columns.len()];
             for (name, text) in fields {

@@ -43,7 +43,7 @@ impl Describe {
     }
 
     /// Adds the next field. `owner` names the column that holds the player's id.
-    pub fn part<P: Part>(&mut self, owner: Option<&str>) {
+    pub fn part<P: Part<K>, K>(&mut self, owner: Option<&str>) {
         let root = self.tables.first().and_then(|root| root.as_ref().ok());
         let root = root.map(|root| root.layout.name.as_str());
         self.tables.push(Described::new::<P::Model>(P::SHAPE, root, owner));

@@ -1,13 +1,15 @@
 //! Finds what an update changed, and checks it.
 
-use sea_orm::Iterable;
+use std::mem;
+
+use sea_orm::{Iterable, prelude::DateTimeUtc};
 
 use super::{
     Model, Part, Place, PlayerState,
-    model::{ColumnOf, primary_key, to_row},
+    model::{ColumnOf, column_at, primary_key, set_cell, to_row},
 };
 use crate::{
-    data::{Cells, Edit, Key, PlayerId, RowOp, RowOps, Table, from_orm},
+    data::{Cells, Edit, Key, PlayerId, RowOp, RowOps, Table, Value, from_orm},
     error::{Error, Result},
 };
 
@@ -39,37 +41,62 @@ impl<'a> Diff<'a> {
     }
 
     /// Compares the next field.
-    pub fn part<P: Part>(&mut self, draft: &mut P, before: Option<&P>) -> Result<()> {
+    pub fn part<P: Part<K>, K>(&mut self, draft: &mut P, before: Option<&P>) -> Result<()> {
         let table = self.tables.next().expect("each field was described");
         draft.diff(before, Place { table, owner: self.owner }, self)
     }
 
+    /// Leaves `after` as SQL will store it. `drawn_ids` are those that this update has taken from
+    /// the table's pool, in ascending order.
+    #[inline]
     pub(super) fn row<M: Model>(
         &mut self,
         place: Place<'_>,
         before: Option<&M>,
-        after: Option<&M>,
+        after: Option<&mut M>,
+        drawn_ids: &[i64],
     ) -> Result<()> {
         let table = place.table;
         match (before, after) {
             (None, None) => Ok(()),
             (Some(before), None) => self.push(table, primary_key(before), Edit::Delete),
-            (None, Some(after)) => {
-                let mut row = to_row(after);
-                for (column, value) in (0..).zip(&mut row) {
-                    table.conform(column, value)?;
-                }
-                // A key without the owner in it may be taken by another player's row.
-                self.sql_first |= !table.layout.key.contains(&table.layout.owner)
-                    || table.columns.iter().any(|column| column.sql_first);
-                self.push(table, table.layout.key_of(&row), Edit::Insert(row))
-            }
+            (None, Some(after)) => self.insert(table, after, drawn_ids),
             (Some(before), Some(after)) if before == after => Ok(()),
             (Some(before), Some(after)) => self.update(table, before, after),
         }
     }
 
-    fn update<M: Model>(&mut self, table: &Table, before: &M, after: &M) -> Result<()> {
+    fn insert<M: Model>(&mut self, table: &Table, model: &mut M, drawn_ids: &[i64]) -> Result<()> {
+        let mut row = to_row(model);
+        // The column with an id that nobody else can have.
+        let mut reserved = None;
+        if let Some(ids) = &table.ids {
+            let cell = &mut row[usize::from(ids.column)];
+            match *cell {
+                Value::Int(0) => {
+                    *cell = store(table, model, ids.column, ids.take()?.into())?;
+                    reserved = Some(ids.column);
+                }
+                Value::Int(id) if drawn_ids.binary_search(&id).is_ok() => {
+                    reserved = Some(ids.column);
+                }
+                Value::Int(id) => ids.withdraw(id),
+                _ => {}
+            }
+        }
+        for (column, value) in (0..).zip(&mut row) {
+            if table.conform(column, value)? {
+                *value = store(table, model, column, mem::take(value))?;
+            }
+        }
+        // Any other key may be taken by another player's row.
+        let is_own = |&column: &u16| column == table.layout.owner || Some(column) == reserved;
+        self.sql_first |= !table.layout.key.iter().any(is_own)
+            || (0..).zip(&table.columns).any(|(index, column)| column.sql_first && !is_own(&index));
+        self.push(table, table.layout.key_of(&row), Edit::Insert(row))
+    }
+
+    fn update<M: Model>(&mut self, table: &Table, before: &M, after: &mut M) -> Result<()> {
         let layout = &table.layout;
         let mut cells = Cells::new();
         for (index, column) in (0..).zip(ColumnOf::<M>::iter()) {
@@ -78,23 +105,28 @@ impl<'a> Diff<'a> {
                 continue;
             }
             if index == layout.owner || layout.key.contains(&index) {
-                return Err(Error::invalid(format_args!(
-                    "{}.{} identifies the row and cannot change; remove the row and insert another",
-                    layout.name,
-                    layout.column_name(index)
-                )));
+                let cure =
+                    "identifies the row and cannot change; remove the row and insert another";
+                return Err(table.refusal(index, cure));
             }
             let mut value = from_orm(value);
-            table.conform(index, &mut value)?;
+            if table.conform(index, &mut value)? {
+                value = store(table, after, index, value)?;
+                if after.get(column) == before.get(column) {
+                    continue;
+                }
+            }
             self.sql_first |= table.columns[usize::from(index)].sql_first;
             cells.push((index, value));
         }
         // The models may differ only in a field that SeaORM ignores.
         if cells.is_empty() {
-            Ok(())
-        } else {
-            self.push(table, primary_key(before), Edit::Update(cells))
+            return Ok(());
         }
+        if !table.stamps.is_empty() {
+            stamp(table, after, &mut cells)?;
+        }
+        self.push(table, primary_key(before), Edit::Update(cells))
     }
 
     fn push(&mut self, table: &Table, key: Key, edit: Edit) -> Result<()> {
@@ -107,4 +139,23 @@ impl<'a> Diff<'a> {
         self.ops.push(RowOp { table: table.id, owner: self.owner, key, edit });
         Ok(())
     }
+}
+
+/// Does what `ON UPDATE CURRENT_TIMESTAMP` would, which left to the server memory would not see.
+fn stamp<M: Model>(table: &Table, model: &mut M, cells: &mut Cells) -> Result<()> {
+    for (column, clock) in &table.stamps {
+        if let Err(place) = cells.binary_search_by_key(column, |cell| cell.0) {
+            let mut now = from_orm(DateTimeUtc::from_timestamp_micros(clock.now_micros()).into());
+            table.conform(*column, &mut now)?;
+            cells.insert(place, (*column, store(table, model, *column, now)?));
+        }
+    }
+    Ok(())
+}
+
+/// Puts `value` into the model, and gives it back as the model spells it.
+fn store<M: Model>(table: &Table, model: &mut M, index: u16, value: Value) -> Result<Value> {
+    set_cell(model, index, value)
+        .ok_or_else(|| table.refusal(index, "would get a value that its field cannot hold"))?;
+    Ok(from_orm(model.get(column_at::<M>(index))))
 }

@@ -18,8 +18,8 @@ use crate::{
 /// Everything that the game stores about one player: a struct of SeaORM models.
 ///
 /// Derive it. The first field is the root table, whose primary key is the player's id. Each other
-/// field is a model, for a table with exactly one row per player, or [`Rows`] of a model. List a
-/// table after those that its foreign keys point to.
+/// field is a model, for a table with exactly one row per player, an `Option` of a model, where he
+/// may have no row, or [`Rows`] of a model. List a table after those that its foreign keys point to.
 ///
 /// ```
 /// use gamenode::{PlayerState, Rows, starter::{item, player}};
@@ -34,7 +34,7 @@ use crate::{
 /// ```
 ///
 /// Each update copies and compares the plain models, while [`Rows`] cost only what is touched. So
-/// hold a large or optional one-row table in `Rows` too.
+/// hold a large one-row table in `Rows` too.
 pub trait PlayerState: Sized + Send + Sync + 'static {
     #[doc(hidden)]
     fn describe(tables: &mut Describe);
@@ -50,9 +50,11 @@ pub trait PlayerState: Sized + Send + Sync + 'static {
     fn part(&self, index: usize) -> &dyn Stored;
 }
 
-/// A field of a [`PlayerState`].
-#[diagnostic::on_unimplemented(message = "`{Self}` is neither a SeaORM model nor `Rows` of one")]
-pub trait Part: Stored + Clone {
+/// A field of a [`PlayerState`]. `K` is inferred, and only keeps the implementations apart.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a SeaORM model, an `Option` of one or `Rows` of one"
+)]
+pub trait Part<K = ()>: Clone {
     /// The type of its rows.
     type Model: Model;
     /// How many it has.
@@ -60,6 +62,8 @@ pub trait Part: Stored + Clone {
 
     /// Makes the field from the player's rows.
     fn load(place: Place<'_>, rows: Vec<Row>) -> Result<Self>;
+    /// Its rows without their type.
+    fn stored(&self) -> &dyn Stored;
     /// Adds what has changed since `before` to `diff`. Without `before`, every row is new.
     fn diff(&mut self, before: Option<&Self>, place: Place<'_>, diff: &mut Diff<'_>) -> Result<()>;
     /// Becomes `draft`, which differs from it in the `changed` columns if it is one model.
@@ -103,7 +107,7 @@ impl<'a> Load<'a> {
     }
 
     /// Makes the next field.
-    pub fn part<P: Part>(&mut self) -> Result<P> {
+    pub fn part<P: Part<K>, K>(&mut self) -> Result<P> {
         let table = self.tables.next().expect("each field was described");
         P::load(Place { table, owner: self.owner }, self.rows.next().unwrap_or_default())
     }
@@ -128,7 +132,7 @@ impl<'a> Adopt<'a> {
 
     /// Does the next field.
     #[inline]
-    pub fn part<P: Part>(&mut self, part: &mut P, draft: P) {
+    pub fn part<P: Part<K>, K>(&mut self, part: &mut P, draft: P) {
         let table = self.table;
         let cells = self.ops.iter().filter(|op| op.table == table).flat_map(|op| match &op.edit {
             Edit::Update(cells) => &cells[..],

@@ -49,12 +49,16 @@ pub(super) fn from_row<M: Model>(place: Place<'_>, row: Row) -> Result<M> {
     Ok(model.try_into_model()?)
 }
 
+/// Gives nothing if the field cannot hold the value.
+pub(super) fn set_cell<M: Model>(model: &mut M, index: u16, value: Value) -> Option<()> {
+    let column = column_at::<M>(index);
+    model.try_set(column, to_orm(value, &M::get_value_type(column))?).ok()
+}
+
 /// Writes the player's id into the owner column.
 pub(super) fn set_owner<M: Model>(model: &mut M, place: Place<'_>) -> Result<()> {
-    let column = column_at::<M>(place.table.layout.owner);
-    let set =
-        to_orm(place.owner.into(), &M::get_value_type(column)).map(|id| model.try_set(column, id));
-    set.and_then(Result::ok).ok_or_else(|| misfit(place, place.table.layout.owner))
+    let owner = place.table.layout.owner;
+    set_cell(model, owner, place.owner.into()).ok_or_else(|| misfit(place, owner))
 }
 
 fn misfit(Place { table, owner }: Place<'_>, column: u16) -> Error {
@@ -64,27 +68,35 @@ fn misfit(Place { table, owner }: Place<'_>, column: u16) -> Error {
     ))
 }
 
-impl<M: Model> Part for M {
+fn wrong_count(place: Place<'_>, count: usize) -> Error {
+    let (owner, table) = (place.owner, &place.table.layout.name);
+    let cure = if count == 0 { "an `Option`" } else { "`Rows`" };
+    Error::invalid(format_args!(
+        "player {owner} has {count} rows in {table}, where his struct has one model; hold it in {cure}"
+    ))
+}
+
+/// Tells the [`Part`] that is one model from the others.
+pub enum Plain {}
+
+impl<M: Model> Part<Plain> for M {
     type Model = M;
     const SHAPE: Shape = Shape::One;
 
     fn load(place: Place<'_>, rows: Vec<Row>) -> Result<Self> {
-        match <[Row; 1]>::try_from(rows) {
-            Ok([row]) => from_row(place, row),
-            Err(rows) => Err(Error::invalid(format_args!(
-                "player {} has {} rows in {}, where his struct has one model; hold it in `Rows`",
-                place.owner,
-                rows.len(),
-                place.table.layout.name
-            ))),
-        }
+        let [row] = <[Row; 1]>::try_from(rows).map_err(|rows| wrong_count(place, rows.len()))?;
+        from_row(place, row)
+    }
+
+    fn stored(&self) -> &dyn Stored {
+        std::array::from_ref(self)
     }
 
     fn diff(&mut self, before: Option<&Self>, place: Place<'_>, diff: &mut Diff<'_>) -> Result<()> {
         if before.is_none() {
             set_owner(self, place)?;
         }
-        diff.row(place, before, Some(self))
+        diff.row(place, before, Some(self), &[])
     }
 
     /// Leaving unchanged text where it is keeps it from being scattered all over the heap.
@@ -98,16 +110,60 @@ impl<M: Model> Part for M {
     }
 }
 
-impl<M: Model> Stored for M {
+impl<M: Model> Part for Option<M> {
+    type Model = M;
+    const SHAPE: Shape = Shape::One;
+
+    fn load(place: Place<'_>, rows: Vec<Row>) -> Result<Self> {
+        (!rows.is_empty()).then(|| M::load(place, rows)).transpose()
+    }
+
+    fn stored(&self) -> &dyn Stored {
+        self
+    }
+
+    fn diff(&mut self, before: Option<&Self>, place: Place<'_>, diff: &mut Diff<'_>) -> Result<()> {
+        let before = before.and_then(Option::as_ref);
+        if before == self.as_ref() {
+            return Ok(());
+        }
+        self.iter_mut().try_for_each(|row| set_owner(row, place))?;
+        match (before, self) {
+            // A new row with an id of its own takes the place of the old one.
+            (Some(old), Some(new)) if primary_key(old) != primary_key(new) => {
+                diff.row(place, before, None, &[])?;
+                diff.row(place, None, Some(new), &[])
+            }
+            (_, after) => diff.row(place, before, after.as_mut(), &[]),
+        }
+    }
+}
+
+/// Stands for a plain model, for which an implementation would overlap with that for `Option`.
+impl<M: Model> Stored for [M; 1] {
     fn rows(&self) -> Vec<Row> {
-        vec![to_row(self)]
+        vec![to_row(&self[0])]
     }
 
     fn row(&self, _: &Key) -> Option<Row> {
-        Some(to_row(self))
+        Some(to_row(&self[0]))
     }
 
     fn cell(&self, column: u16) -> Value {
-        from_orm(self.get(column_at::<M>(column)))
+        from_orm(self[0].get(column_at::<M>(column)))
+    }
+}
+
+impl<M: Model> Stored for Option<M> {
+    fn rows(&self) -> Vec<Row> {
+        self.iter().map(to_row).collect()
+    }
+
+    fn row(&self, _: &Key) -> Option<Row> {
+        self.as_ref().map(to_row)
+    }
+
+    fn cell(&self, column: u16) -> Value {
+        self.as_ref().map_or(Value::Null, |model| model.stored().cell(column))
     }
 }

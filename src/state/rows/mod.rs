@@ -1,20 +1,22 @@
 //! The field of a many-row table.
 
-use std::{collections::BTreeMap, fmt, mem, sync::Arc};
+mod part;
+
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use itertools::{EitherOrBoth, Itertools};
 use sea_orm::{
-    IdenStatic,
+    EntityName, EntityTrait, IdenStatic, PrimaryKeyTrait,
     sea_query::{IntoValueTuple, ValueTuple},
 };
 
 use super::{
-    Diff, Model, Part, Place, Stored,
-    model::{ColumnOf, column_at, from_row, key_columns, set_owner, to_row},
+    Model,
+    model::{ColumnOf, column_at, key_columns, set_cell},
 };
 use crate::{
-    data::{Key, PlayerId, Row, Shape, Value, from_orm},
-    error::{Error, Result},
+    data::{IdPool, Key, PlayerId, Value, from_orm},
+    error::{Error, ErrorKind, Result},
 };
 
 /// A player's rows in one table, in the order of their keys.
@@ -23,25 +25,49 @@ use crate::{
 /// `slots.get((bag, slot))`. The node fills in the owner column of a new row. Until a `Rows`
 /// belongs to a player it does not know that column, so its keys are whole primary keys.
 ///
+/// A new row whose auto-increment column is 0 gets an id: at once within an update, and otherwise
+/// when the rows are given to a player.
+///
 /// A method that is given a key of the wrong length panics.
 #[derive(Clone)]
 pub struct Rows<M: Model> {
     /// Shared with every draft, so that an update costs only the rows that it touches.
-    settled: Option<Arc<BTreeMap<Key, M>>>,
+    settled: Option<Arc<Settled<M>>>,
     /// What this draft has written, or with `None` removed.
     edits: BTreeMap<Key, Option<M>>,
     owner: Option<(ColumnOf<M>, PlayerId)>,
+    fresh: Option<Box<Fresh>>,
+}
+
+#[derive(Clone)]
+struct Settled<M> {
+    rows: BTreeMap<Key, M>,
+    /// Here and not in the draft, so that players do not contend for its reference count.
+    ids: Option<Arc<IdPool>>,
+}
+
+/// What a draft knows of its new rows' ids.
+#[derive(Clone, Default)]
+struct Fresh {
+    /// In ascending order.
+    drawn_ids: Vec<i64>,
+    provisional_keys: i64,
+}
+
+/// Whether a key only holds a row until it has its id. No real key has a NULL.
+fn is_provisional(key: &Key) -> bool {
+    matches!(key.first(), Some(Value::Null))
 }
 
 impl<M: Model> Rows<M> {
     /// No rows.
     pub fn new() -> Self {
-        Self { settled: None, edits: BTreeMap::new(), owner: None }
+        Self { settled: None, edits: BTreeMap::new(), owner: None, fresh: None }
     }
 
     /// The number of rows.
     pub fn len(&self) -> usize {
-        let settled = self.settled.as_ref().map_or(0, |rows| rows.len());
+        let settled = self.settled.as_ref().map_or(0, |settled| settled.rows.len());
         let present = self.edits.values().flatten().count();
         settled + present - self.edits.keys().filter(|key| self.settled_row(key).is_some()).count()
     }
@@ -65,13 +91,33 @@ impl<M: Model> Rows<M> {
     pub fn get_or_insert(&mut self, row: M) -> &mut M {
         let key = self.key_of(&row);
         let settled = self.settled.as_deref();
-        let edit = self.edits.entry(key).or_insert_with_key(|key| settled?.get(key).cloned());
+        let edit = self.edits.entry(key).or_insert_with_key(|key| settled?.rows.get(key).cloned());
         edit.get_or_insert(row)
     }
 
     /// Adds a row, and returns the one with the same key that it replaces.
-    pub fn insert(&mut self, row: M) -> Option<M> {
-        self.replace(self.key_of(&row), Some(row))
+    pub fn insert(&mut self, mut row: M) -> Option<M> {
+        // Without an id now, the update tries again when the closure has returned, or fails.
+        let numbered = self.draw_id(&mut row).is_ok();
+        let key = self.key_of(&row);
+        let waits = !numbered || (self.owner.is_none() && Self::is_unset_id(&key));
+        let key = if waits { self.provisional_key() } else { key };
+        self.replace(key, Some(row))
+    }
+
+    /// Adds a row that replaces none, and returns it with its new id.
+    ///
+    /// It fails if a row has the same key, or with a retryable error if the node has used up the
+    /// ids that it reserved.
+    pub fn add(&mut self, mut row: M) -> Result<&mut M> {
+        self.draw_id(&mut row)?;
+        let key = if self.owner.is_some() { self.key_of(&row) } else { self.unused_key(&row) };
+        if self.find(&key).is_some() {
+            let table = M::Entity::default().table_name();
+            let taken = format_args!("the player has a row of {table} with this key already");
+            return Err(Error::new(ErrorKind::Conflict, taken));
+        }
+        Ok(self.edits.entry(key).or_default().insert(row))
     }
 
     /// Takes out the row with this key.
@@ -93,14 +139,14 @@ impl<M: Model> Rows<M> {
 
     /// Every row, to change. This touches them all.
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut M> {
-        for (key, row) in self.settled.iter().flat_map(|rows| rows.iter()) {
+        for (key, row) in self.settled.iter().flat_map(|settled| &settled.rows) {
             self.edits.entry(key.clone()).or_insert_with(|| Some(row.clone()));
         }
         self.edits.values_mut().flatten()
     }
 
     fn entries(&self) -> impl Iterator<Item = (&Key, &M)> {
-        let settled = self.settled.iter().flat_map(|rows| rows.iter());
+        let settled = self.settled.iter().flat_map(|settled| &settled.rows);
         settled.merge_join_by(&self.edits, |a, b| a.0.cmp(b.0)).filter_map(|found| match found {
             EitherOrBoth::Left(settled) => Some(settled),
             EitherOrBoth::Right((key, edit)) | EitherOrBoth::Both(_, (key, edit)) => {
@@ -110,7 +156,7 @@ impl<M: Model> Rows<M> {
     }
 
     fn settled_row(&self, key: &Key) -> Option<&M> {
-        self.settled.as_ref()?.get(key)
+        self.settled.as_ref()?.rows.get(key)
     }
 
     fn find(&self, key: &Key) -> Option<&M> {
@@ -119,12 +165,47 @@ impl<M: Model> Rows<M> {
 
     fn find_mut(&mut self, key: Key) -> Option<&mut M> {
         let settled = self.settled.as_deref();
-        self.edits.entry(key).or_insert_with_key(|key| settled?.get(key).cloned()).as_mut()
+        self.edits.entry(key).or_insert_with_key(|key| settled?.rows.get(key).cloned()).as_mut()
     }
 
     fn replace(&mut self, key: Key, row: Option<M>) -> Option<M> {
         let settled = self.settled_row(&key).cloned();
         self.edits.insert(key, row).unwrap_or(settled)
+    }
+
+    /// The pool that `row` needs an id from, if it needs one.
+    fn pool_for(&self, row: &M) -> Option<&IdPool> {
+        let ids = self.settled.as_ref()?.ids.as_deref()?;
+        (from_orm(row.get(column_at::<M>(ids.column))) == Value::Int(0)).then_some(ids)
+    }
+
+    fn draw_id(&mut self, row: &mut M) -> Result<()> {
+        let Some(ids) = self.pool_for(row) else { return Ok(()) };
+        let id = ids.take()?;
+        set_cell(row, ids.column, id.into()).ok_or_else(|| {
+            let table = M::Entity::default().table_name();
+            Error::invalid(format_args!("the id {id} of {table} is too large for its field"))
+        })?;
+        self.fresh.get_or_insert_default().drawn_ids.push(id);
+        Ok(())
+    }
+
+    /// Rows without a player cannot tell which column awaits an id, so they keep equal keys apart.
+    fn unused_key(&mut self, row: &M) -> Key {
+        let key = self.key_of(row);
+        let may_await_id = key.contains(&Value::Int(0)) && self.find(&key).is_some();
+        if may_await_id || Self::is_unset_id(&key) { self.provisional_key() } else { key }
+    }
+
+    fn is_unset_id(primary_key: &Key) -> bool {
+        <M::Entity as EntityTrait>::PrimaryKey::auto_increment()
+            && primary_key[..] == [Value::Int(0)]
+    }
+
+    fn provisional_key(&mut self) -> Key {
+        let count = &mut self.fresh.get_or_insert_default().provisional_keys;
+        *count += 1;
+        [Value::Null, Value::Int(*count)].into()
     }
 
     fn own_key_columns(&self) -> impl Iterator<Item = ColumnOf<M>> + use<M> {
@@ -147,95 +228,6 @@ impl<M: Model> Rows<M> {
         }
         key
     }
-
-    /// Makes `rows` the player's.
-    fn owned(place: Place<'_>, rows: impl IntoIterator<Item = M>) -> Result<Self> {
-        let owner = Some((column_at::<M>(place.table.layout.owner), place.owner));
-        let mut owned = Self { owner, ..Self::new() };
-        for row in rows {
-            if owned.insert(row).is_some() {
-                let table = &place.table.layout.name;
-                return Err(Error::invalid(format_args!("two rows of {table} have the same key")));
-            }
-        }
-        Ok(owned)
-    }
-
-    fn settle(&mut self) {
-        if self.edits.is_empty() {
-            return;
-        }
-        // The state before has been dropped, so this copies only if the game keeps a clone.
-        let settled = Arc::make_mut(self.settled.get_or_insert_default());
-        for (key, edit) in mem::take(&mut self.edits) {
-            match edit {
-                Some(row) => settled.insert(key, row),
-                None => settled.remove(&key),
-            };
-        }
-    }
-
-    /// Whether all that tells this from `before` is in `edits`.
-    fn is_draft_of(&self, before: &Self) -> bool {
-        let identity =
-            |rows: &Self| (rows.settled.as_ref().map(Arc::as_ptr), rows.owner.map(|o| o.1));
-        identity(self) == identity(before)
-    }
-}
-
-impl<M: Model> Part for Rows<M> {
-    type Model = M;
-    const SHAPE: Shape = Shape::Many;
-
-    fn load(place: Place<'_>, rows: Vec<Row>) -> Result<Self> {
-        let models: Vec<M> = rows.into_iter().map(|row| from_row(place, row)).try_collect()?;
-        let mut loaded = Self::owned(place, models)?;
-        loaded.settle();
-        Ok(loaded)
-    }
-
-    fn diff(&mut self, before: Option<&Self>, place: Place<'_>, diff: &mut Diff<'_>) -> Result<()> {
-        if !before.is_some_and(|before| self.is_draft_of(before)) {
-            // The game has put other rows in the place of the draft, so any row may be gone.
-            *self = Self::owned(place, self.iter().cloned())?;
-            for (key, _) in before.iter().flat_map(|before| before.entries()) {
-                self.edits.entry(key.clone()).or_insert(None);
-            }
-        }
-        if self.edits.is_empty() {
-            return Ok(());
-        }
-        self.edits.values_mut().flatten().try_for_each(|row| set_owner(row, place))?;
-        for (key, row) in &self.edits {
-            if row.as_ref().is_some_and(|row| self.key_of(row) != *key) {
-                return Err(Error::invalid(format_args!(
-                    "the key of a row of {} cannot change; remove the row and insert another",
-                    place.table.layout.name
-                )));
-            }
-            diff.row(place, before.and_then(|before| before.find(key)), row.as_ref())?;
-        }
-        Ok(())
-    }
-
-    fn adopt(&mut self, draft: Self, _: impl Iterator<Item = u16>) {
-        *self = draft;
-        self.settle();
-    }
-}
-
-impl<M: Model> Stored for Rows<M> {
-    fn rows(&self) -> Vec<Row> {
-        self.iter().map(to_row).collect()
-    }
-
-    fn row(&self, own_key: &Key) -> Option<Row> {
-        self.find(own_key).map(to_row)
-    }
-
-    fn cell(&self, _: u16) -> Value {
-        Value::Null
-    }
 }
 
 impl<M: Model> Default for Rows<M> {
@@ -246,7 +238,14 @@ impl<M: Model> Default for Rows<M> {
 
 impl<M: Model> Extend<M> for Rows<M> {
     fn extend<I: IntoIterator<Item = M>>(&mut self, rows: I) {
-        rows.into_iter().for_each(|row| drop(self.insert(row)));
+        for row in rows {
+            if self.owner.is_some() {
+                self.insert(row);
+            } else {
+                let key = self.unused_key(&row);
+                self.edits.insert(key, Some(row));
+            }
+        }
     }
 }
 

@@ -1,0 +1,157 @@
+//! How [`Rows`] are loaded, compared and settled.
+
+use std::{collections::BTreeMap, mem, sync::Arc};
+
+use super::{Rows, Settled, is_provisional};
+use crate::{
+    data::{Key, Row, Shape, Value},
+    error::{Error, Result},
+    state::{
+        Diff, Model, Part, Place, Stored,
+        model::{column_at, from_row, set_owner, to_row},
+    },
+};
+
+impl<M: Model> Rows<M> {
+    /// None yet, but the player's.
+    fn owned(place: Place<'_>) -> Self {
+        let with_ids = |ids| Arc::new(Settled { rows: BTreeMap::new(), ids: Some(ids) });
+        let owner = Some((column_at::<M>(place.table.layout.owner), place.owner));
+        Self { settled: place.table.ids.clone().map(with_ids), owner, ..Self::new() }
+    }
+
+    /// Adds a row whose key no other may have.
+    fn put_new(&mut self, place: Place<'_>, row: M) -> Result<()> {
+        match self.replace(self.key_of(&row), Some(row)) {
+            None => Ok(()),
+            Some(_) => Err(same_key(place)),
+        }
+    }
+
+    /// Makes rows that the game has put in the place of the draft the player's.
+    fn take_over(&mut self, before: Option<&Self>, place: Place<'_>) -> Result<()> {
+        let mut owned = Self { fresh: self.fresh.take(), ..Self::owned(place) };
+        for (key, row) in self.entries() {
+            if is_provisional(key) && owned.pool_for(row).is_some() {
+                owned.edits.insert(key.clone(), Some(row.clone()));
+            } else {
+                owned.put_new(place, row.clone())?;
+            }
+        }
+        // Any row may be gone.
+        for (key, _) in before.iter().flat_map(|before| before.entries()) {
+            owned.edits.entry(key.clone()).or_insert(None);
+        }
+        *self = owned;
+        Ok(())
+    }
+
+    fn settle(&mut self) {
+        self.fresh = None;
+        if self.edits.is_empty() {
+            return;
+        }
+        // The state before has been dropped, so this copies only if the game keeps a clone.
+        let empty = || Arc::new(Settled { rows: BTreeMap::new(), ids: None });
+        let settled = &mut Arc::make_mut(self.settled.get_or_insert_with(empty)).rows;
+        for (key, edit) in mem::take(&mut self.edits) {
+            match edit {
+                Some(row) => settled.insert(key, row),
+                None => settled.remove(&key),
+            };
+        }
+    }
+
+    /// Whether all that tells this from `before` is in `edits`.
+    fn is_draft_of(&self, before: &Self) -> bool {
+        let identity =
+            |rows: &Self| (rows.settled.as_ref().map(Arc::as_ptr), rows.owner.map(|o| o.1));
+        identity(self) == identity(before)
+    }
+
+    fn diff_edits(
+        &mut self,
+        before: Option<&Self>,
+        place: Place<'_>,
+        diff: &mut Diff<'_>,
+    ) -> Result<()> {
+        let mut edits = mem::take(&mut self.edits);
+        let drawn_ids = self.fresh.as_ref().map_or(&[][..], |fresh| &fresh.drawn_ids);
+        // New rows whose key has become another, by an id or by rounding.
+        let mut moved = Vec::new();
+        for (key, row) in &mut edits {
+            if let Some(row) = row {
+                set_owner(row, place)?;
+                if self.key_of(row) != *key && !is_provisional(key) {
+                    return Err(Error::invalid(format_args!(
+                        "the key of a row of {} cannot change; remove the row and insert another",
+                        place.table.layout.name
+                    )));
+                }
+            }
+            let old = before.and_then(|before| before.find(key));
+            diff.row(place, old, row.as_mut(), drawn_ids)?;
+            if old.is_none() {
+                moved.extend(row.take_if(|row| self.key_of(row) != *key));
+            }
+        }
+        self.edits = edits;
+        for row in moved {
+            if before.is_some_and(|before| before.find(&self.key_of(&row)).is_some()) {
+                return Err(same_key(place));
+            }
+            self.put_new(place, row)?;
+        }
+        Ok(())
+    }
+}
+
+fn same_key(place: Place<'_>) -> Error {
+    let table = &place.table.layout.name;
+    Error::invalid(format_args!("two rows of {table} have the same key"))
+}
+
+impl<M: Model> Part for Rows<M> {
+    type Model = M;
+    const SHAPE: Shape = Shape::Many;
+
+    fn load(place: Place<'_>, rows: Vec<Row>) -> Result<Self> {
+        let mut loaded = Self::owned(place);
+        for row in rows {
+            loaded.put_new(place, from_row(place, row)?)?;
+        }
+        loaded.settle();
+        Ok(loaded)
+    }
+
+    fn stored(&self) -> &dyn Stored {
+        self
+    }
+
+    #[inline]
+    fn diff(&mut self, before: Option<&Self>, place: Place<'_>, diff: &mut Diff<'_>) -> Result<()> {
+        if !before.is_some_and(|before| self.is_draft_of(before)) {
+            self.take_over(before, place)?;
+        }
+        if self.edits.is_empty() { Ok(()) } else { self.diff_edits(before, place, diff) }
+    }
+
+    fn adopt(&mut self, draft: Self, _: impl Iterator<Item = u16>) {
+        *self = draft;
+        self.settle();
+    }
+}
+
+impl<M: Model> Stored for Rows<M> {
+    fn rows(&self) -> Vec<Row> {
+        self.iter().map(to_row).collect()
+    }
+
+    fn row(&self, own_key: &Key) -> Option<Row> {
+        self.find(own_key).map(to_row)
+    }
+
+    fn cell(&self, _: u16) -> Value {
+        Value::Null
+    }
+}
