@@ -52,6 +52,8 @@ mod seat;
 pub mod starter;
 mod state;
 mod store;
+#[cfg(test)]
+mod testing;
 mod threads;
 mod tier;
 mod write_back;
@@ -71,6 +73,7 @@ pub use self::{
     player::{LoginEnd, Outcome, Player, Players, Tx},
     state::{Model, PlayerState, Rows},
     tier::Census,
+    write_back::{FrozenPlayer, ParkedGroup, Parking},
 };
 
 /// What the derive macro's code uses. Not part of the API.

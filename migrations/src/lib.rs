@@ -9,6 +9,7 @@ mod m20270102_000001_node_tables;
 mod m20270102_000002_starter_tables;
 mod m20270102_000010_ids;
 mod m20270102_000020_imports;
+mod m20270102_000030_parking;
 
 pub use sea_orm_migration::MigratorTrait;
 
@@ -21,6 +22,7 @@ impl MigratorTrait for NodeMigrator {
             Box::new(m20270102_000001_node_tables::Migration),
             Box::new(m20270102_000010_ids::Migration),
             Box::new(m20270102_000020_imports::Migration),
+            Box::new(m20270102_000030_parking::Migration),
         ]
     }
 

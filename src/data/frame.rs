@@ -5,13 +5,13 @@ use std::sync::Arc;
 use bincode::{
     BorrowDecode, Encode,
     config::{Configuration, Limit, LittleEndian, Varint},
-    de::{BorrowDecoder, Decode, Decoder, DecoderImpl, read::Reader},
+    de::{Decode, Decoder, DecoderImpl, read::Reader},
     enc::{Encoder, write::Writer},
     error::{DecodeError, EncodeError},
 };
 use smallvec::SmallVec;
 
-use super::{Cells, Edit, Key, RowOp, RowOps, Table, TableId};
+use super::{Cells, Edit, Key, RowOp, Table, TableId};
 use crate::error::{Error, Result};
 
 const FORMAT_VERSION: u8 = 1;
@@ -38,7 +38,7 @@ pub(crate) struct FrameBuilder {
     changes: Vec<u8>,
 }
 
-/// A frame that has passed its checks. It yields its changes in order.
+/// A frame that has passed its checks.
 pub(crate) struct FrameContents<'a> {
     /// The encoded [`Layout`](super::Layout) of each table that the changes touch.
     pub(crate) layouts: Vec<(TableId, &'a [u8])>,
@@ -75,6 +75,9 @@ impl FrameBuilder {
 }
 
 impl Frame {
+    /// The number of a frame that holds one change and belongs to no journal.
+    pub(crate) const SINGLE: u64 = 0;
+
     pub(crate) fn open(&self) -> Result<FrameContents<'_>> {
         let damaged = |why: &str| Error::damaged(format_args!("frame {} {why}", self.number));
         let mut rest = match self.bytes.split_last_chunk::<CHECKSUM_BYTES>() {
@@ -92,22 +95,38 @@ impl Frame {
 }
 
 impl FrameContents<'_> {
-    /// Hands each op of the remaining changes to `take`, which may keep its key and edit.
+    /// Hands each of the remaining changes to `take`, which may keep its keys and edits.
     #[inline]
-    pub(crate) fn for_each_op(
-        self,
-        mut take: impl FnMut(TableId, &mut Key, &mut Edit) -> Result<()>,
+    pub(crate) fn for_each_change(
+        &self,
+        mut take: impl FnMut(&mut [RowOp]) -> Result<()>,
     ) -> Result<()> {
-        let mut rest = self.changes;
-        let mut op = RowOp { table: 0, owner: 0, key: Key::new(), edit: Edit::Delete };
+        let (mut rest, mut ops) = (self.changes, Vec::new());
         while !rest.is_empty() {
-            for _ in 0..decode::<u64>(&mut rest)? {
-                let mut decoder = DecoderImpl::new(Cursor(&mut rest), BINCODE, ());
-                op.decode_over(&mut decoder).map_err(undecodable)?;
-                take(op.table, &mut op.key, &mut op.edit)?;
+            let length = decode::<usize>(&mut rest)?;
+            let mut decoder = DecoderImpl::new(Cursor(&mut rest), BINCODE, ());
+            for index in 0..length {
+                if index == ops.len() {
+                    ops.push(RowOp { table: 0, owner: 0, key: Key::new(), edit: Edit::Delete });
+                }
+                ops[index].decode_over(&mut decoder).map_err(undecodable)?;
             }
+            take(&mut ops[..length])?;
         }
         Ok(())
+    }
+
+    /// One of the changes as a frame of its own.
+    pub(crate) fn single(&self, change: &[RowOp]) -> Frame {
+        let mut builder = FrameBuilder::default();
+        for layout in &self.layouts {
+            if change.iter().any(|op| op.table == layout.0) {
+                builder.tables.push(layout.0);
+                encode(layout, &mut builder.layouts);
+            }
+        }
+        encode(&change, &mut builder.changes);
+        builder.finish(Frame::SINGLE)
     }
 }
 
@@ -130,14 +149,6 @@ impl Reader for Cursor<'_, '_> {
     #[inline]
     fn consume(&mut self, length: usize) {
         self.0.split_off(..length);
-    }
-}
-
-impl Iterator for FrameContents<'_> {
-    type Item = Result<RowOps>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        (!self.changes.is_empty()).then(|| decode(&mut self.changes).map(|List(ops)| ops))
     }
 }
 
@@ -199,30 +210,11 @@ impl RowOp {
     }
 }
 
-impl Decode<()> for RowOp {
-    fn decode<D: Decoder<Context = ()>>(decoder: &mut D) -> Result<Self, DecodeError> {
-        let mut op = Self { table: 0, owner: 0, key: Key::new(), edit: Edit::Delete };
-        op.decode_over(decoder).map(|()| op)
-    }
-}
-
 fn undecodable(error: DecodeError) -> Error {
     Error::damaged(format_args!("stored data does not decode: {error}"))
 }
 
 /// bincode has no decoder for `SmallVec`.
-struct List(RowOps);
-
-impl<'a> BorrowDecode<'a, ()> for List {
-    fn borrow_decode<D>(decoder: &mut D) -> Result<Self, DecodeError>
-    where
-        D: BorrowDecoder<'a, Context = ()>,
-    {
-        let mut ops = RowOps::new();
-        decode_list(decoder, &mut ops).map(|()| Self(ops))
-    }
-}
-
 #[inline]
 fn decode_list<A, D>(decoder: &mut D, list: &mut SmallVec<A>) -> Result<(), DecodeError>
 where

@@ -13,7 +13,7 @@ mod value;
 pub(crate) use self::{
     change::{Cells, Edit, RowOp, RowOps},
     column::Column,
-    frame::{Frame, FrameBuilder, decode, encode},
+    frame::{Frame, FrameBuilder, FrameContents, decode, encode},
     id_pool::{IdBlock, IdPool},
     limit::{Charset, Limit},
     orm::{from_orm, kind_of, read_cell, to_orm},

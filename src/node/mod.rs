@@ -10,6 +10,8 @@ use std::{any::Any, sync::Arc};
 
 pub use self::builder::NodeBuilder;
 use self::running::Running;
+#[cfg(test)]
+pub(crate) use self::stores::Stores;
 use crate::{
     board::Board,
     config::Config,

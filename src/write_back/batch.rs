@@ -1,38 +1,35 @@
-//! Coalesces consecutive frames into at most one edit for each row.
+//! The frames that go to SQL in one transaction.
 
-use std::mem;
-
-use foldhash::HashMap;
-
+use super::{
+    edits::Edits,
+    parked,
+    plan::{Plan, is_rejection},
+    sieve::Sieve,
+};
 use crate::{
-    data::{Cells, Edit, Frame, Key, Layout, TableId, decode},
+    data::Frame,
     error::{Error, Result},
     seat::{Counter, Seat},
-    store::Writes,
+    store::Txn,
 };
 
 /// Keeps a transaction to a few seconds when a backlog drains.
 const FULL_ROWS: usize = 250_000;
 const FULL_BYTES: usize = 128 << 20;
 
-/// The frames after `position`, up to `last_frame`. They are of one epoch, and so of one schema.
+/// The frames after `position`. They are of one epoch, and so of one schema.
 pub(crate) struct Batch {
     position: u64,
-    last_frame: u64,
+    /// Only read again if SQL rejects what they come to.
+    frames: Vec<Frame>,
     frame_bytes: usize,
-    /// Indexed by [`TableId`], which puts parents first.
-    tables: Vec<Option<TableEdits>>,
-}
-
-struct TableEdits {
-    layout: Layout,
-    rows: HashMap<Key, Edit>,
+    edits: Edits,
 }
 
 impl Batch {
     /// An empty batch that follows the frame `position`.
     pub(crate) fn after(position: u64) -> Self {
-        Self { position, last_frame: position, frame_bytes: 0, tables: Vec::new() }
+        Self { position, frames: Vec::new(), frame_bytes: 0, edits: Edits::default() }
     }
 
     pub(crate) fn position(&self) -> u64 {
@@ -40,11 +37,11 @@ impl Batch {
     }
 
     pub(crate) fn last_frame(&self) -> u64 {
-        self.last_frame
+        self.position + self.frames.len() as u64
     }
 
     pub(crate) fn rows(&self) -> usize {
-        self.tables.iter().flatten().map(|table| table.rows.len()).sum()
+        self.edits.rows()
     }
 
     pub(crate) fn is_full(&self) -> bool {
@@ -53,84 +50,48 @@ impl Batch {
 
     /// Adds the next frame. After an error the batch must not be committed.
     pub(crate) fn add(&mut self, frame: &Frame) -> Result<()> {
-        let (number, last) = (frame.number, self.last_frame);
+        let (number, last) = (frame.number, self.last_frame());
         if number != last + 1 {
             return Err(Error::damaged(format_args!("frame {number} cannot follow frame {last}")));
         }
-        let contents = frame.open()?;
-        for &(id, layout) in &contents.layouts {
-            self.learn(id, layout)?;
-        }
-        contents.for_each_op(|table, key, edit| {
-            let table = self.tables.get_mut(usize::from(table)).and_then(Option::as_mut);
-            let unnamed = || Error::damaged(format_args!("frame {number} leaves out a table"));
-            table.ok_or_else(unnamed)?.add(key, edit);
-            Ok(())
-        })?;
-        self.last_frame = number;
+        self.edits.open(frame)?.for_each_change(|change| self.edits.add(change))?;
+        self.frames.push(frame.clone());
         self.frame_bytes += frame.bytes.len();
         Ok(())
     }
 
-    /// Writes the rows and the journal's position in one transaction, so a frame applies once.
+    /// Writes the rows, the changes that must be parked and the journal's position in one
+    /// transaction, so a frame applies once.
     pub(crate) async fn commit(&self, seat: &Seat) -> Result<()> {
-        let tables = self.tables.iter().flatten();
-        let writes: Vec<_> = tables.map(|table| Writes::new(&table.layout, &table.rows)).collect();
-        let txn = seat.sql.begin().await?;
-        Writes::apply(&txn, &writes).await?;
-        seat.commit_counted(txn, Counter::Position, self.position, self.last_frame).await
-    }
-
-    fn learn(&mut self, id: TableId, mut layout: &[u8]) -> Result<()> {
-        let index = usize::from(id);
-        if self.tables.len() <= index {
-            self.tables.resize_with(index + 1, || None);
-        }
-        if self.tables[index].is_none() {
-            let layout = decode(&mut layout)?;
-            self.tables[index] = Some(TableEdits { layout, rows: HashMap::default() });
-        }
-        Ok(())
-    }
-}
-
-impl TableEdits {
-    /// Takes what it needs out of `key` and `next`.
-    #[inline]
-    fn add(&mut self, key: &mut Key, next: &mut Edit) {
-        let Some(edit) = self.rows.get_mut(key) else {
-            self.rows.insert(mem::take(key), mem::replace(next, Edit::Delete));
-            return;
+        let txn = match self.write_whole(seat).await? {
+            Some(txn) => txn,
+            None => self.write_sifted(seat).await?,
         };
-        match (edit, next) {
-            (Edit::Update(cells), Edit::Update(newer)) => merge(cells, newer),
-            (Edit::Insert(row) | Edit::Put(row), Edit::Update(newer)) => {
-                for (column, value) in newer {
-                    row[usize::from(*column)] = mem::take(value);
-                }
+        seat.commit_counted(txn, Counter::Position, self.position, self.last_frame()).await
+    }
+
+    /// Gives `None` if some of the changes may have to be parked.
+    async fn write_whole(&self, seat: &Seat) -> Result<Option<Txn>> {
+        let txn = seat.sql.begin().await?;
+        if !parked::freezing(&txn, seat.number).await?.is_empty() {
+            return Ok(None);
+        }
+        match async { Plan::new(&seat.sql, &self.edits).await?.write(&txn).await }.await {
+            Ok(()) => Ok(Some(txn)),
+            Err(error) if is_rejection(&error) => {
+                tracing::debug!(%error, "a batch was rejected, and is now written in parts");
+                seat.sql.forget_constraints();
+                Ok(None)
             }
-            (Edit::Insert(_), Edit::Delete) => drop(self.rows.remove(key)),
-            // SQL still has the row. Updating it fires no cascade and spares unknown columns.
-            (edit @ Edit::Delete, Edit::Insert(row)) => {
-                let cells = (0..).zip(mem::take(row));
-                let cells: Cells =
-                    cells.filter(|(column, _)| !self.layout.key.contains(column)).collect();
-                if cells.is_empty() {
-                    self.rows.remove(key);
-                } else {
-                    *edit = Edit::Update(cells);
-                }
-            }
-            (edit, next) => mem::swap(edit, next),
+            Err(error) => Err(error),
         }
     }
-}
 
-fn merge(cells: &mut Cells, newer: &mut Cells) {
-    for (column, value) in newer.iter_mut().map(|cell| (cell.0, mem::take(&mut cell.1))) {
-        match cells.binary_search_by_key(&column, |cell| cell.0) {
-            Ok(index) => cells[index].1 = value,
-            Err(index) => cells.insert(index, (column, value)),
-        }
+    async fn write_sifted(&self, seat: &Seat) -> Result<Txn> {
+        let txn = seat.sql.begin().await?;
+        let mut sieve = Sieve::new(parked::freezing(&txn, seat.number).await?);
+        sieve.write(&seat.sql, &txn, self.frames.clone()).await?;
+        parked::store(&txn, seat.number, sieve).await?;
+        Ok(txn)
     }
 }

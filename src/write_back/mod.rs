@@ -1,11 +1,22 @@
 //! Deferred writes: frames become coalesced, batched SQL transactions.
+//!
+//! A change that SQL rejects is parked, and its players are frozen. See `docs/durability.md`.
 
 mod actor;
 mod batch;
+mod edits;
+mod parked;
+mod parking;
+mod plan;
+mod sieve;
 #[cfg(test)]
 mod tests;
 
+pub use self::parking::{FrozenPlayer, ParkedGroup, Parking};
 pub(crate) use self::{
     actor::{Frames, MySqlWriterActor},
     batch::Batch,
+    edits::Edits,
+    parked::{Frozen, Stage},
+    plan::Plan,
 };

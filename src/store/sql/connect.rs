@@ -91,6 +91,7 @@ async fn open_mysql(url: &ServerUrl) -> Result<Sql> {
         writer: pool.into(),
         dialect: Arc::new(Dialect::MySql(Box::new(options))),
         url: url.clone(),
+        constraints: Arc::default(),
     })
 }
 
@@ -125,6 +126,7 @@ async fn open_sqlite(url: &ServerUrl, create: bool) -> Result<Sql> {
         writer: writer.into(),
         dialect: Arc::new(Dialect::Sqlite(path.canonicalize().map_err(Error::unavailable)?)),
         url: url.clone(),
+        constraints: Arc::default(),
     })
 }
 

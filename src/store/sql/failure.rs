@@ -42,10 +42,12 @@ fn is_rejection(error: &dyn DatabaseError) -> bool {
     let code = error.code().unwrap_or_default();
     if let Some(mysql) = error.try_downcast_ref::<MySqlDatabaseError>() {
         // Truncation, bad data, a constraint, bad syntax or names, a trigger's SIGNAL; then a
-        // missing default, a bad string and a CHECK, which have no SQLSTATE class of their own.
+        // missing default, a bad string, any other SIGNAL and a CHECK, which have no such class.
         let classes = ["01", "22", "23", "42", "45"];
-        return classes.iter().any(|class| code.starts_with(class))
-            || [1364, 1366, 3819].contains(&mysql.number());
+        // A missing privilege or a used-up quota is no fault of the statement.
+        let denied = [1044, 1142, 1143, 1203, 1226, 1227].contains(&mysql.number());
+        return classes.iter().any(|class| code.starts_with(class)) && !denied
+            || [1364, 1366, 1644, 3819].contains(&mysql.number());
     }
     // SQLITE_ERROR, SQLITE_TOOBIG, SQLITE_CONSTRAINT and SQLITE_MISMATCH, in any extended form.
     code.parse::<u32>().is_ok_and(|code| [1, 18, 19, 20].contains(&(code & 0xff)))

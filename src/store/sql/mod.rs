@@ -2,6 +2,7 @@
 
 mod catalog;
 mod connect;
+mod constraints;
 mod failure;
 mod hazards;
 mod ids;
@@ -18,6 +19,7 @@ use sea_orm::{
 
 pub(crate) use self::{
     catalog::{ColumnInfo, ForeignKey, OnDelete, TableInfo},
+    constraints::Constraints,
     hazards::index_statement,
     ids::IdSource,
     select::Select,
@@ -40,6 +42,7 @@ pub(crate) struct Sql {
     writer: DatabaseConnection,
     pub(crate) dialect: Arc<Dialect>,
     pub(crate) url: ServerUrl,
+    constraints: Arc<constraints::KnownConstraints>,
 }
 
 pub(crate) enum Dialect {
@@ -111,6 +114,11 @@ impl Txn {
         values: impl IntoIterator<Item = Value>,
     ) -> impl Future<Output = Result<ExecResult>> + Send {
         within_timeout(self.0.execute_raw(statement(&self.0, text, values)))
+    }
+
+    /// Runs a statement without preparing it.
+    pub(crate) async fn run(&self, text: &str) -> Result<()> {
+        within_timeout(self.0.execute_unprepared(text)).await.map(drop)
     }
 
     /// What makes a `SELECT` lock its rows. In SQLite the transaction already locks them all.

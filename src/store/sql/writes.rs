@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::{Query, Txn, quote, repeat};
 use crate::{
     data::{Cells, Edit, Key, Layout, Row, Value},
-    error::Result,
+    error::{Error, Result},
 };
 
 /// Below SQLite's 32,766 and MySQL's 65,535.
@@ -17,6 +17,9 @@ const STATEMENT_BYTES: usize = 2 << 20;
 const MAX_INSERTED_ROWS: usize = 1024;
 /// The server tries a `CASE`'s branches in turn, so long statements are slower per row.
 const MAX_MATCHED_ROWS: usize = 64;
+/// MariaDB reads the first comment and MySQL the second. Either holds for one statement only.
+const MYSQL_UNCHECKED_UPDATE: &str =
+    "/*M! SET STATEMENT foreign_key_checks=0 FOR */ UPDATE /*+ SET_VAR(foreign_key_checks=OFF) */";
 
 /// The edits to one table, at most one for each row.
 pub(crate) struct Writes<'a> {
@@ -59,11 +62,22 @@ impl<'a> Writes<'a> {
             table.delete(txn).await?;
         }
         for table in tables {
-            table.update(txn).await?;
+            table.update(txn, "UPDATE").await?;
             Self::insert(txn, table.layout, &table.inserts).await?;
             Self::put(txn, table.layout, &table.puts).await?;
         }
         Ok(())
+    }
+
+    /// Writes the updates without checking foreign keys. The transaction must mend them afterwards.
+    pub(crate) async fn update_unchecked(&self, txn: &Txn) -> Result<()> {
+        if txn.is_mysql() {
+            return self.update(txn, MYSQL_UNCHECKED_UPDATE).await;
+        }
+        // Turning it off again forgets the violations.
+        txn.run("PRAGMA defer_foreign_keys = ON").await?;
+        let outcome = self.update(txn, "UPDATE").await;
+        txn.run("PRAGMA defer_foreign_keys = OFF").await.and(outcome)
     }
 
     /// Inserts whole rows.
@@ -108,7 +122,8 @@ impl<'a> Writes<'a> {
     }
 
     /// An upsert would be as fast, but it needs every column and fires on any unique key.
-    async fn update(&self, txn: &Txn) -> Result<()> {
+    /// MySQL assigns from left to right, so a column of the key may only be a row's last cell.
+    async fn update(&self, txn: &Txn, verb: &str) -> Result<()> {
         let key_length = self.layout.key.len();
         for (columns, rows) in &self.updates {
             let parameters = columns.len() * (key_length + 1) + key_length;
@@ -122,13 +137,19 @@ impl<'a> Writes<'a> {
                     }
                 }
                 values.extend(rows.iter().flat_map(|(key, _)| key.iter().cloned()));
-                txn.execute(self.update_text(columns, rows.len()), values).await?;
+                let text = self.update_text(verb, columns, rows.len());
+                if txn.execute(text, values).await?.rows_affected() < rows.len() as u64 {
+                    let table = &self.layout.name;
+                    return Err(Error::invalid(format_args!(
+                        "a row of {table} that the change updates has been deleted"
+                    )));
+                }
             }
         }
         Ok(())
     }
 
-    fn update_text(&self, columns: &[u16], rows: usize) -> String {
+    fn update_text(&self, verb: &str, columns: &[u16], rows: usize) -> String {
         let choice = match self.layout.key[..] {
             [id] => format!("{} {}", self.name(id), repeat("WHEN ? THEN ?", " ", rows)),
             _ => repeat(&format!("WHEN {} THEN ?", self.one_key()), " ", rows),
@@ -138,7 +159,7 @@ impl<'a> Writes<'a> {
             .map(|&column| format!("{}=CASE {choice} END", self.name(column)))
             .collect();
         let table = quote(&self.layout.name);
-        format!("UPDATE {table} SET {} WHERE {}", assignments.join(","), self.any_key(rows))
+        format!("{verb} {table} SET {} WHERE {}", assignments.join(","), self.any_key(rows))
     }
 
     fn one_key(&self) -> String {
