@@ -3,10 +3,15 @@
 use std::{
     sync::{
         Arc,
-        atomic::{AtomicI64, Ordering::Relaxed},
+        atomic::{
+            AtomicI64,
+            Ordering::{AcqRel, Acquire, Relaxed},
+        },
     },
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
+
+use tokio::sync::watch;
 
 /// The time of day as a node sees it: the real time, plus however far a test has moved it.
 ///
@@ -18,12 +23,39 @@ pub struct Clock(Arc<Hands>);
 struct Hands {
     offset_micros: AtomicI64,
     last_stamp_micros: AtomicI64,
+    coarse: CoarseHand,
+    jumps: watch::Sender<()>,
+}
+
+/// Every read of a player loads it, so it shares no cache line with what updates write.
+#[derive(Debug, Default)]
+#[repr(align(128))]
+struct CoarseHand {
+    micros: AtomicI64,
 }
 
 impl Clock {
     /// Moves the time forward. The node acts on it within a second.
     pub fn advance(&self, by: Duration) {
         self.0.offset_micros.fetch_add(by.as_micros() as i64, Relaxed);
+        self.tick();
+        self.0.jumps.send_replace(());
+    }
+
+    /// Changes with each [`advance`](Self::advance).
+    pub(crate) fn jumps(&self) -> watch::Receiver<()> {
+        self.0.jumps.subscribe()
+    }
+
+    /// The time of the last [`tick`](Self::tick), which costs next to nothing to read.
+    #[inline]
+    pub(crate) fn coarse_micros(&self) -> i64 {
+        self.0.coarse.micros.load(Relaxed)
+    }
+
+    pub(crate) fn tick(&self) {
+        // Reading the time anew at each try keeps a late tick from undoing a jump.
+        self.0.coarse.micros.update(AcqRel, Acquire, |_| self.now_micros());
     }
 
     /// Microseconds since 1970.

@@ -13,7 +13,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum ErrorKind {
     /// There is no such player or board.
     NotFound,
-    /// An id, an account or another unique value is taken. Choose another.
+    /// An id, an account or another unique value is taken: choose another. Or the player is in
+    /// another node's hands.
     Conflict,
     /// The call, a value or a setting is wrong, or the closure panicked. The same call will fail
     /// again.

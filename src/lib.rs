@@ -70,9 +70,9 @@ pub use self::{
     error::{Error, ErrorKind, Result},
     node::{Node, NodeBuilder},
     pending::Pending,
-    player::{LoginEnd, Outcome, Player, Players, Tx},
+    player::{LoginEnd, Outcome, Player, Players, TierPolicy, Tx},
     state::{Model, PlayerState, Rows},
-    tier::Census,
+    tier::{Census, Editor, Hold, Tier, WarmUp},
     write_back::{FrozenPlayer, ParkedGroup, Parking},
 };
 

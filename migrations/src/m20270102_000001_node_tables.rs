@@ -1,6 +1,6 @@
 //! The realm, its seats, the presence of players, and scores.
 
-use sea_orm_migration::{prelude::*, schema::*};
+use sea_orm_migration::{prelude::*, schema::*, sea_orm::DbBackend};
 
 use crate::dialect::create;
 
@@ -32,18 +32,7 @@ impl MigrationTrait for Migration {
                 .col(big_integer("sql_first_count")),
         )
         .await?;
-        create(
-            manager,
-            Table::create()
-                .table("gamenode_presence")
-                .col(string_len("root", 64))
-                .col(big_integer("id"))
-                .col(big_integer("holder"))
-                .col(string_len_null("version", 48))
-                .col(big_integer("seen"))
-                .primary_key(Index::create().col("root").col("id")),
-        )
-        .await?;
+        create_presence(manager).await?;
         create(
             manager,
             Table::create()
@@ -58,4 +47,35 @@ impl MigrationTrait for Migration {
         )
         .await
     }
+}
+
+async fn create_presence(manager: &SchemaManager<'_>) -> Result<(), DbErr> {
+    const PRESENCE: &str = "gamenode_presence";
+    let mut table = Table::create();
+    table
+        .table(PRESENCE)
+        .col(string_len("root", 64))
+        .col(big_integer("id"))
+        .col(big_integer("holder"))
+        .col(big_integer("held_until"))
+        .col(integer("wanted"))
+        .col(string_len_null("version", 48))
+        .col(big_integer("active_until"))
+        .primary_key(Index::create().col("root").col("id"));
+    let (mut active, mut wanted) = (Index::create(), Index::create());
+    active.name("gamenode_presence_active").col("root").col("active_until").col("id");
+    wanted.name("gamenode_presence_wanted").col("wanted");
+    // MySQL has no CREATE INDEX IF NOT EXISTS, and SQLite no index within CREATE TABLE.
+    if manager.get_database_backend() == DbBackend::MySql {
+        create(manager, table.index(&mut active).index(&mut wanted)).await?;
+    } else {
+        create(manager, &mut table).await?;
+        for mut index in [active, wanted] {
+            manager.create_index(index.table(PRESENCE).if_not_exists().to_owned()).await?;
+        }
+    }
+    // The roots whose last-login column has been read.
+    let mut surveyed = Table::create();
+    create(manager, surveyed.table("gamenode_surveyed").col(string_len("root", 64).primary_key()))
+        .await
 }

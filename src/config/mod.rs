@@ -1,6 +1,7 @@
 //! Settings, from a TOML file and the environment. `config/node.toml` explains each one.
 
 mod board;
+mod tiers;
 mod url;
 
 use std::{collections::BTreeMap, env, fs, io, path::Path, str::FromStr, time::Duration};
@@ -9,6 +10,7 @@ use serde::Deserialize;
 
 pub use self::{
     board::{BoardConfig, Grade},
+    tiers::TiersConfig,
     url::ServerUrl,
 };
 use crate::error::{Error, Result};
@@ -67,16 +69,6 @@ pub struct LimitsConfig {
     pub backlog_mib: u32,
 }
 
-/// When players move between tiers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct TiersConfig {
-    /// How long a player stays in Redis after he was last seen.
-    #[serde(with = "humantime_serde")]
-    pub active_window: Duration,
-}
-
 /// Those columns of a root table that the node gives a meaning to.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -89,6 +81,8 @@ pub struct RootConfig {
     pub account: Option<String>,
     /// The name that boards show.
     pub nickname: Option<String>,
+    /// A date, or seconds since 1970. It says who is active in a database that is new to the node.
+    pub last_login: Option<String>,
 }
 
 impl Config {
@@ -139,9 +133,7 @@ impl Config {
         if self.limits.updates_in_flight == 0 || self.limits.backlog_mib == 0 {
             return Err(Error::invalid("a value under [limits] must be at least 1"));
         }
-        if !(1..=36_500 * 86_400).contains(&self.tiers.active_window.as_secs()) {
-            return Err(Error::invalid("tiers.active_window must lie between 1s and 100 years"));
-        }
+        self.tiers.check()?;
         self.boards.iter().try_for_each(|(name, board)| {
             check_name("board", name)?;
             board.check().map_err(|error| error.during(format_args!("[boards.{name}]")))
@@ -189,6 +181,7 @@ impl Default for Config {
             id: RootConfig::default_id(),
             account: Some("account".into()),
             nickname: Some("nickname".into()),
+            last_login: None,
         };
         Self {
             realm: "game".into(),
@@ -213,12 +206,6 @@ impl Default for WriteBackConfig {
 impl Default for LimitsConfig {
     fn default() -> Self {
         Self { updates_in_flight: 65_536, backlog_mib: 256 }
-    }
-}
-
-impl Default for TiersConfig {
-    fn default() -> Self {
-        Self { active_window: Duration::from_secs(7 * 86_400) }
     }
 }
 

@@ -10,6 +10,8 @@ use crate::data::{Edit, Key, Root, RowOp, Shape};
 pub(crate) struct HashLog {
     /// Whether the player is already waiting for his hashes to be written.
     queued: bool,
+    /// How long Redis keeps what is written. While it is 0, nothing is.
+    lifetime_seconds: u32,
     tables: SmallVec<[TableLog; 2]>,
 }
 
@@ -34,7 +36,13 @@ impl HashLog {
             let stale = if version.is_some() { Stale::Nothing } else { Stale::Everything };
             TableLog { version, stale }
         };
-        Self { queued: false, tables: root.game_tables().iter().map(table).collect() }
+        let tables = root.game_tables().iter().map(table).collect();
+        Self { queued: false, lifetime_seconds: 0, tables }
+    }
+
+    /// Has his hashes follow him, to expire that long after a write. With no time left they do not.
+    pub(crate) fn keep_for(&mut self, seconds: i64) {
+        self.lifetime_seconds = seconds.clamp(0, u32::MAX.into()) as u32;
     }
 
     /// Notes a change. Returns whether the player must now be queued for writing.
@@ -58,7 +66,7 @@ impl HashLog {
     /// Returns whether the player must now be queued for writing.
     pub(crate) fn queue_if_stale(&mut self) -> bool {
         let stale = self.tables.iter().any(|table| !matches!(table.stale, Stale::Nothing));
-        stale && !mem::replace(&mut self.queued, true)
+        stale && self.lifetime_seconds > 0 && !mem::replace(&mut self.queued, true)
     }
 
     /// After a write that failed or found another version, the whole hash is replaced.
@@ -96,6 +104,10 @@ pub(super) fn take_writes(
 ) -> SmallVec<[(usize, HashWrite<'_>); 2]> {
     let mut log = player.log().lock();
     log.queued = false;
+    let lifetime_seconds = log.lifetime_seconds.into();
+    if lifetime_seconds == 0 {
+        return SmallVec::new();
+    }
     let due = log.tables.iter_mut().enumerate();
     let due: SmallVec<[_; 2]> = due
         .filter(|(_, table)| sealing || !matches!(table.stale, Stale::Nothing))
@@ -108,8 +120,10 @@ pub(super) fn take_writes(
 
     let write = |(position, follows, stale): (usize, Option<Version>, Stale)| {
         let table = &player.root().tables[position];
-        let whole = || HashWrite::whole(table, player.id(), version, &player.rows(position));
-        let mut write = HashWrite::delta(table, player.id(), follows, version);
+        let whole = || {
+            HashWrite::whole(table, player.id(), version, &player.rows(position), lifetime_seconds)
+        };
+        let mut write = HashWrite::delta(table, player.id(), follows, version, lifetime_seconds);
         match stale {
             Stale::Everything => return (position, whole()),
             Stale::Nothing => {}

@@ -30,7 +30,6 @@ pub(crate) struct HashStore {
     link: Link,
     epoch: i64,
     last_serial: AtomicU64,
-    active_window: Duration,
 }
 
 /// One write to one hash.
@@ -44,17 +43,23 @@ pub(crate) struct HashWrite<'a> {
     set: Vec<Field>,
     /// Of the whole hash. A login trusts no hash without the right one.
     pub(super) checksum: Option<u32>,
-    /// How long ago the player was last seen.
-    pub(crate) absence: Duration,
+    /// The sweep removes the hash by then. Expiry is for when no node is left to sweep.
+    lifetime_seconds: u64,
 }
 
 impl<'a> HashWrite<'a> {
-    pub(crate) fn whole(table: &'a Table, id: PlayerId, version: Version, rows: &[Row]) -> Self {
+    pub(crate) fn whole(
+        table: &'a Table,
+        id: PlayerId,
+        version: Version,
+        rows: &[Row],
+        lifetime_seconds: u64,
+    ) -> Self {
         let set = fields::from_rows(table, rows);
         Self {
             checksum: Some(fields::checksum(&set)),
             set,
-            ..Self::delta(table, id, None, version)
+            ..Self::delta(table, id, None, version, lifetime_seconds)
         }
     }
 
@@ -63,9 +68,10 @@ impl<'a> HashWrite<'a> {
         id: PlayerId,
         follows: Option<Version>,
         version: Version,
+        lifetime_seconds: u64,
     ) -> Self {
-        let (removed, set, checksum, absence) = Default::default();
-        Self { table, id, follows, version, removed, set, checksum, absence }
+        let (removed, set, checksum) = Default::default();
+        Self { table, id, follows, version, removed, set, checksum, lifetime_seconds }
     }
 
     /// Sets a field, or removes it.
@@ -78,8 +84,8 @@ impl<'a> HashWrite<'a> {
 }
 
 impl HashStore {
-    pub(crate) fn new(redis: &Redis, epoch: i64, active_window: Duration) -> Self {
-        Self { link: redis.link(TIMEOUT), epoch, last_serial: AtomicU64::new(0), active_window }
+    pub(crate) fn new(redis: &Redis, epoch: i64) -> Self {
+        Self { link: redis.link(TIMEOUT), epoch, last_serial: AtomicU64::new(0) }
     }
 
     pub(crate) fn next_version(&self) -> Version {
@@ -111,6 +117,26 @@ impl HashStore {
             parsed.collect::<Vec<_>>().into_iter().collect()
         };
         Ok(players.iter().map(player).collect())
+    }
+
+    /// Removes every hash of the players.
+    pub(crate) async fn remove(&self, root: &Root, ids: &[PlayerId]) -> Result<()> {
+        if ids.is_empty() {
+            return Ok(());
+        }
+        let mut commands = redis::pipe();
+        for &id in ids {
+            commands.cmd("UNLINK");
+            for table in root.game_tables() {
+                commands.arg(self.key(table, id));
+            }
+            commands.ignore();
+        }
+        self.link.run(&commands).await
+    }
+
+    pub(crate) async fn ping(&self) -> Result<()> {
+        self.link.run(redis::pipe().cmd("PING").ignore()).await
     }
 
     /// Brings the players' hashes up to date, and returns their version. See [`take_writes`].
@@ -172,9 +198,7 @@ impl HashStore {
             script.arg(write.follows.map(|version| tag(write.table, version)).unwrap_or_default());
             // A delta of an online player leaves the expiry alone: sealing will set it.
             match write.checksum {
-                Some(_) => {
-                    script.arg(self.active_window.saturating_sub(write.absence).as_secs().max(1))
-                }
+                Some(_) => script.arg(write.lifetime_seconds),
                 None => script.arg(""),
             };
             let set = write.set.len() + 1 + usize::from(write.checksum.is_some());

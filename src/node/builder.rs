@@ -9,9 +9,10 @@ use crate::{
     data::Root,
     error::Result,
     pending::Pending,
-    player::{AnyHome, Home, Services},
+    player::{AnyHome, Home, Policy, Services, TierPolicy},
     state::{Describe, Described, PlayerState},
     threads::Threads,
+    tier::LastLogin,
 };
 
 /// A node that has not started yet.
@@ -26,8 +27,10 @@ pub struct NodeBuilder {
 /// A [`PlayerState`] without its type.
 pub(super) struct StateType {
     pub(super) describe: fn() -> Result<Vec<Described>>,
-    pub(super) make_home: fn(Arc<Root>, Arc<Services>) -> Arc<dyn AnyHome>,
+    pub(super) make_home: Box<MakeHome>,
 }
+
+type MakeHome = dyn FnOnce(Arc<Root>, Arc<Services>, Option<LastLogin>) -> Arc<dyn AnyHome> + Send;
 
 impl NodeBuilder {
     pub(super) fn new(config: Config) -> Self {
@@ -35,10 +38,21 @@ impl NodeBuilder {
     }
 
     /// Has the node keep players whose state is `S`. Call it once for each root table.
-    pub fn players<S: PlayerState>(mut self) -> Self {
+    pub fn players<S: PlayerState>(self) -> Self {
+        self.add_players::<S>(Policy(None))
+    }
+
+    /// Like [`players`](Self::players), with a policy that steers and watches their tiers.
+    pub fn players_with_policy<S: PlayerState>(self, policy: impl TierPolicy<S>) -> Self {
+        self.add_players(Policy(Some(Box::new(policy))))
+    }
+
+    fn add_players<S: PlayerState>(mut self, policy: Policy<S>) -> Self {
         self.states.push(StateType {
             describe: Describe::state::<S>,
-            make_home: |root, services| Arc::new(Home::<S>::new(root, services)),
+            make_home: Box::new(|root, services, last_login| {
+                Arc::new(Home::new(root, services, policy, last_login))
+            }),
         });
         self
     }

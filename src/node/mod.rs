@@ -20,6 +20,7 @@ use crate::{
     player::{Home, Players},
     state::PlayerState,
     threads::Threads,
+    tier::WarmUp,
 };
 
 /// A running node. Cloning it is cheap.
@@ -67,11 +68,16 @@ impl Node {
 
     /// Resolves when the active players have been put into Redis. Logins do not wait for that.
     pub fn warmed(&self) -> Pending<()> {
-        let warmed = self.running.warmed.clone();
+        let tiers = self.running.tiers.clone();
         Pending::spawn(&self.threads.store, async move {
-            warmed.wait().await;
+            tiers.bulk.warmed.wait().await;
             Ok(())
         })
+    }
+
+    /// How far the warm-up has come.
+    pub fn warm_up(&self) -> WarmUp {
+        *self.running.tiers.bulk.progress.lock()
     }
 
     /// Logs everybody out, writes everything, and stops.

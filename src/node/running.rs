@@ -6,9 +6,9 @@ use std::{
 };
 
 use actix::{Actor, Addr};
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use tokio::{
-    sync::{SetOnce, watch},
+    sync::watch,
     time::{sleep, timeout},
 };
 
@@ -22,7 +22,7 @@ use crate::{
     player::{AnyHome, Departures, LoginEnd, Services},
     seat::{Seat, with_schema_lock},
     threads::Threads,
-    tier::{Barrier, TierActor, Tiers},
+    tier::{Barrier, Bulk, LastLogin, TierActor, Tiers},
     write_back::MySqlWriterActor,
 };
 
@@ -34,7 +34,6 @@ pub(super) struct Running {
     pub(super) boards: Arc<Boards>,
     pub(super) intake: Arc<Intake>,
     pub(super) tiers: Arc<Tiers>,
-    pub(super) warmed: Arc<SetOnce<()>>,
     stores: Stores,
     services: Arc<Services>,
     redis_actor: Addr<RedisActor>,
@@ -49,6 +48,8 @@ impl Running {
         let stores = Stores::open(&config, &clock).await?;
         let roots = schema::resolve(&stores.sql, &config, described, create_tables);
         let roots = with_schema_lock(&stores.sql, roots).await?;
+        let last_logins: Vec<_> =
+            roots.iter().map(|root| LastLogin::find(&config, root)).try_collect()?;
         let rules = Arc::new(Rules::new(&config, &roots)?);
         let seat = stores.seat.clone();
 
@@ -65,11 +66,7 @@ impl Running {
         let (committed, commits) = watch::channel(0);
         let intake = Arc::new(Intake::new(config.limits, commits));
         let writer = MySqlWriterActor::new(seat.clone(), config.write_back, committed);
-        let active_window = config.tiers.active_window;
-        let hashes = stores
-            .redis
-            .as_ref()
-            .map(|redis| Arc::new(HashStore::new(redis, seat.epoch, active_window)));
+        let hashes = stores.redis.as_ref().map(|redis| Arc::new(HashStore::new(redis, seat.epoch)));
         let neighbours = Neighbours {
             seat: seat.clone(),
             redis: stores.stream.clone().zip(hashes.clone()),
@@ -86,36 +83,29 @@ impl Running {
             intake: intake.clone(),
             rules: rules.clone(),
             clock: clock.clone(),
-            active_window,
+            config: config.tiers,
+            bulk: Bulk::default(),
         });
-        let warmed = Arc::new(SetOnce::new());
-        let tier_actor = TierActor::new(tiers.clone(), &roots, warmed.clone());
+        let tier_actor = TierActor::new(tiers.clone());
         let tier_actor = TierActor::start_in_arbiter(&threads.store, |_| tier_actor);
 
         let services = Arc::new(Services {
             intake: intake.clone(),
             rules,
             clock,
+            tiers: config.tiers,
             seat,
             tier: tier_actor.clone().recipient(),
             hashes: stores.redis.is_some().then(|| redis_actor.clone().recipient()),
             play_threads: threads.play.clone(),
             departures: Departures::default(),
         });
-        let homes =
-            states.iter().zip(roots).map(|(state, root)| (state.make_home)(root, services.clone()));
-        let homes = homes.collect();
-        let running = Self {
-            homes,
-            boards,
-            intake,
-            tiers,
-            warmed,
-            stores,
-            services,
-            redis_actor,
-            tier_actor,
-        };
+        let homes = izip!(states, roots, last_logins)
+            .map(|(state, root, last_login)| (state.make_home)(root, services.clone(), last_login))
+            .collect_vec();
+        actix::spawn(tiers.clone().keep_up(homes.iter().map(|home| home.clone() as _).collect()));
+        let running =
+            Self { homes, boards, intake, tiers, stores, services, redis_actor, tier_actor };
         let running = Arc::new(running);
         tokio::spawn(Supervisor(running.clone()).watch());
         Ok(running)

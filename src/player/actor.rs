@@ -8,17 +8,17 @@ use tokio::sync::SetOnce;
 use super::{
     LoginEnd, Outcome, Tx,
     cell::Cell,
-    departures::Ticket,
     home::Home,
+    residence::Stay,
     turn::{Busy, Turn},
 };
 use crate::{
     data::PlayerId,
     error::{Error, Result},
-    journal::{SealHashes, Submission},
+    journal::Submission,
     pending::{Pending, Reply},
     state::PlayerState,
-    tier::{Claim, Release, Request, SqlFirst},
+    tier::{Request, SqlFirst},
 };
 
 /// How long a change that SQL must judge waits for the player's earlier changes to get there.
@@ -26,14 +26,15 @@ const SQL_FIRST_PATIENCE: Duration = Duration::from_secs(10);
 
 /// The one writer of a player. Its mailbox waits while it loads or releases him.
 pub(super) struct PlayerActor<S: PlayerState> {
-    home: Arc<Home<S>>,
-    id: PlayerId,
-    cell: Option<Arc<Cell<S>>>,
+    pub(super) home: Arc<Home<S>>,
+    pub(super) id: PlayerId,
+    pub(super) cell: Option<Arc<Cell<S>>>,
     /// How to tell the holder of the current login that it has ended.
-    login: Option<Arc<SetOnce<LoginEnd>>>,
-    visits_seen: u32,
-    seen_seconds: i64,
-    leaving: Option<Ticket>,
+    pub(super) login: Option<Arc<SetOnce<LoginEnd>>>,
+    pub(super) visits_seen: u32,
+    pub(super) stay: Stay,
+    /// The last visit that waited for a load which failed, and the error.
+    pub(super) failed_load: Option<(u32, Error)>,
 }
 
 /// One login, as its handles know it.
@@ -81,18 +82,15 @@ pub(super) struct End<S> {
 
 impl<S: PlayerState> PlayerActor<S> {
     pub(super) fn new(home: Arc<Home<S>>, id: PlayerId) -> Self {
-        let (cell, login, visits_seen, seen_seconds, leaving) = Default::default();
-        Self { home, id, cell, login, visits_seen, seen_seconds, leaving }
+        let (cell, login, visits_seen, failed_load) = Default::default();
+        Self { home, id, cell, login, visits_seen, stay: Stay::new(0, false), failed_load }
     }
 
     /// Begins a login, which ends any earlier one.
     pub(super) fn log_in(&mut self, context: &mut Context<Self>) -> Result<Login<S>> {
         let cell = self.cell.clone().ok_or_else(Error::stopped)?;
         self.end_login(LoginEnd::SecondLogin);
-        if cell.hashes.lock().queue_if_stale() {
-            let stale = Some(cell.clone() as _);
-            self.home.services.intake.submit(Submission { stale, ..Submission::default() });
-        }
+        self.come_online(&cell);
         let (number, ended) = (self.visits_seen, Arc::new(SetOnce::new()));
         self.login = Some(ended.clone());
         Turn::take(&cell).state.login = Some(number);
@@ -118,7 +116,7 @@ impl<S: PlayerState> PlayerActor<S> {
 
     /// Runs `job` with the turn lent to nobody, once SQL has judged any change that waits for that.
     /// Every message is handled through this.
-    fn in_turn(
+    pub(super) fn in_turn(
         &mut self,
         context: &mut Context<Self>,
         job: impl FnOnce(&mut Self, &mut Context<Self>) + 'static,
@@ -154,112 +152,23 @@ impl<S: PlayerState> PlayerActor<S> {
         }));
     }
 
-    fn load(&mut self, visit: Visit<S>, context: &mut Context<Self>) {
-        let (reply, loaded) = Pending::channel();
-        let claim = Claim { root: self.home.root.clone(), id: self.id, seen: visit.seen, reply };
-        self.home.services.tier.do_send(Request::Claim(claim));
-        context.wait(loaded.into_actor(self).map(|loaded, actor, context| {
-            let (home, id) = (actor.home.clone(), actor.id);
-            let cell = loaded.and_then(|loaded| {
-                actor.seen_seconds = loaded.seen_seconds;
-                Cell::load(home.root.clone(), id, &home.services.rules, loaded)
-            });
-            match cell {
-                Ok(cell) => {
-                    actor.settle_in(Arc::new(cell));
-                    actor.receive(visit, context);
-                }
-                Err(error) => {
-                    home.move_out(id, actor.visits_seen);
-                    visit.refuse(error);
-                }
-            }
-        }));
-    }
-
-    fn settle_in(&mut self, cell: Arc<Cell<S>>) {
-        let (services, mut turn) = (&self.home.services, Turn::take(&cell));
-        match cell.reconcile(services.judge(), &turn.state.scores) {
-            Ok(change) if change.ops.is_empty() => {}
-            Ok(change) => turn.apply(services, change, None),
-            Err(error) => tracing::warn!(id = self.id, %error, "a board cannot follow a column"),
-        }
-        drop(turn);
-        self.cell = Some(cell);
-    }
-
-    fn receive(&mut self, visit: Visit<S>, context: &mut Context<Self>) {
+    pub(super) fn receive(&mut self, visit: Visit<S>, context: &mut Context<Self>) {
         (visit.errand)(Ok((self, context)));
         self.leave_if_unused(context);
     }
 
-    fn end_login(&mut self, reason: LoginEnd) {
+    pub(super) fn end_login(&mut self, reason: LoginEnd) {
         if let Some((ended, cell)) = self.login.take().zip(self.cell.as_ref()) {
             Turn::take(cell).state.login = None;
-            self.seen_seconds = self.home.services.clock.now_seconds();
+            self.stay.seen_seconds = Some(cell.used_seconds());
             self.home.set_login(self.id, None);
             ended.set(reason).ok();
             metrics::gauge!("gamenode_players_online").decrement(1);
         }
     }
 
-    /// Once SQL has all his changes, and unless he has logged in again, releases the player.
-    fn leave_if_unused(&mut self, context: &mut Context<Self>) {
-        if self.login.is_none() && self.cell.is_some() && self.leaving.is_none() {
-            self.leaving = Some(self.home.services.departures.ticket());
-            self.await_commit(context);
-        }
-    }
-
-    fn await_commit(&mut self, context: &mut Context<Self>) {
-        let committed = self.home.services.intake.committed(self.last_frame()).into_actor(self);
-        context.spawn(committed.map(|committed, actor, context| {
-            if committed.is_err() || actor.login.is_some() {
-                actor.leaving = None;
-            } else if actor.home.services.intake.is_committed(actor.last_frame()) {
-                actor.release(context);
-            } else {
-                actor.await_commit(context);
-            }
-        }));
-    }
-
-    fn release(&mut self, context: &mut Context<Self>) {
-        let Some(cell) = self.cell.take() else { return };
-        let (services, id, seen_seconds) = (self.home.services.clone(), self.id, self.seen_seconds);
-        let release = async move {
-            let (root, mut version) = (cell.root.clone(), None);
-            if let Some(hashes) = &services.hashes {
-                let (reply, sealed) = Pending::channel();
-                hashes.do_send(SealHashes { player: cell, reply });
-                version = sealed.await.ok();
-            }
-            let (reply, released) = Pending::channel();
-            services.tier.do_send(Request::Release(Release {
-                root,
-                id,
-                version,
-                seen_seconds,
-                reply,
-            }));
-            released.await
-        };
-        context.wait(release.into_actor(self).map(|released: Result<()>, actor, _| {
-            // His rows are safe either way. The next login merely reads them from SQL.
-            if let Err(error) = released {
-                tracing::debug!(id = actor.id, %error, "a release was not recorded");
-            }
-            actor.home.move_out(actor.id, actor.visits_seen);
-            actor.leaving = None;
-        }));
-    }
-
     fn is_logged_in_as(&self, number: u32) -> bool {
         self.cell.as_ref().is_some_and(|cell| Turn::take(cell).state.login == Some(number))
-    }
-
-    fn last_frame(&self) -> u64 {
-        self.cell.as_ref().map_or(0, |cell| Turn::take(cell).state.last_frame)
     }
 }
 

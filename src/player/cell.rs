@@ -4,7 +4,10 @@ use std::{
     any::Any,
     hint::black_box,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::{Arc, atomic::AtomicU32},
+    sync::{
+        Arc,
+        atomic::{AtomicI64, AtomicU32, Ordering::Relaxed},
+    },
 };
 
 use parking_lot::{Mutex, RwLock};
@@ -29,6 +32,8 @@ pub(super) struct Cell<S> {
     pub(super) root: Arc<Root>,
     /// How many [`Busy`](super::turn::Busy) marks there are.
     pub(super) busy: AtomicU32,
+    /// When the game last used his login, to the clock's last tick.
+    pub(super) used_micros: AtomicI64,
     pub(super) turn: Mutex<TurnState<S>>,
     pub(super) state: RwLock<S>,
     pub(super) hashes: Mutex<HashLog>,
@@ -60,13 +65,40 @@ impl<S: PlayerState> Cell<S> {
         let scores = Scores::load(rules, &loaded.scores);
         let turn = Mutex::new(TurnState { login: None, last_frame: 0, unjudged: None, scores });
         let hashes = Mutex::new(HashLog::new(&root, loaded.version));
-        Ok(Self { id, root, busy: AtomicU32::new(0), turn, state, hashes })
+        Ok(Self {
+            id,
+            root,
+            busy: AtomicU32::new(0),
+            used_micros: AtomicI64::new(0),
+            turn,
+            state,
+            hashes,
+        })
     }
 
     /// Has the processor fetch the whole cell at once. Locks would have it fetch each part in turn.
     #[inline]
     pub(super) fn warm_up(&self) {
         black_box((self.turn.is_locked(), self.state.is_locked(), self.hashes.is_locked()));
+    }
+
+    /// Keeps his login from idling. It writes once in a tick at most, so readers share the line.
+    #[inline]
+    pub(super) fn mark_used(&self, clock: &Clock) {
+        let now = clock.coarse_micros();
+        if self.used_micros.load(Relaxed) < now {
+            self.used_micros.store(now, Relaxed);
+        }
+    }
+
+    /// Like `mark_used`, with the exact time. Returns it in seconds.
+    pub(super) fn mark_used_now(&self, clock: &Clock) -> i64 {
+        self.used_micros.store(clock.now_micros(), Relaxed);
+        self.used_seconds()
+    }
+
+    pub(super) fn used_seconds(&self) -> i64 {
+        self.used_micros.load(Relaxed) / 1_000_000
     }
 
     /// A change that changes nothing yet.

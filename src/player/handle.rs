@@ -10,7 +10,8 @@ use super::{
 };
 use crate::{board::IntoScore, data::PlayerId, pending::Pending, state::PlayerState};
 
-/// One login of a player. Clones share it, and dropping them does not log him out.
+/// One login of a player. Clones share it, and dropping them does not log him out: a login that
+/// is neither read nor updated ends after `tiers.idle_timeout`.
 pub struct Player<S: PlayerState> {
     // What an update needs is here and the rest is not, so that a game's table of handles is small.
     cell: Arc<Cell<S>>,
@@ -25,8 +26,14 @@ pub struct Player<S: PlayerState> {
 pub enum LoginEnd {
     /// The game logged him out.
     LoggedOut,
-    /// He logged in again.
+    /// He logged in again, on this node or another.
     SecondLogin,
+    /// The game did not use the login for `tiers.idle_timeout`.
+    Idle,
+    /// There were more logins than `tiers.max_online`, and this was the least recently used.
+    CrowdedOut,
+    /// Another program took him with an [`Editor`](crate::Editor).
+    Evicted,
     /// The node stopped.
     ShutDown,
     /// Another node took this node's place.
@@ -50,6 +57,7 @@ impl<S: PlayerState> Player<S> {
     /// Updates wait while `look` runs, so keep it short and wait for nothing in it.
     /// After the login has ended it may be stale.
     pub fn read<T>(&self, look: impl FnOnce(&S) -> T) -> T {
+        self.cell.mark_used(&self.services.clock);
         let _in_closure = InClosure::enter();
         look(&self.cell.state.read())
     }
@@ -75,6 +83,7 @@ impl<S: PlayerState> Player<S> {
         if let Err(error) = services.intake.admit() {
             return Pending::ready(Err(error.into()));
         }
+        cell.mark_used(&services.clock);
         let (reply, pending) = Pending::channel();
         if let Some(mut turn) = Turn::borrow(cell, *number) {
             turn.update(services, edit, reply);
@@ -104,6 +113,7 @@ impl<S: PlayerState> Player<S> {
     ///
     /// It does nothing to a later login of the same player.
     pub fn logout(&self) -> Pending<()> {
+        self.cell.mark_used(&self.services.clock);
         let (reply, pending) = Pending::channel();
         let login = Some((self.number, Busy::new(&self.cell)));
         self.rest.0.address.do_send(End { login, reason: LoginEnd::LoggedOut, reply: Some(reply) });

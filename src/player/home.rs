@@ -1,27 +1,36 @@
 //! Finds the one actor of each player.
 
-use std::{any::Any, collections::hash_map::Entry, sync::Arc};
+use std::{
+    any::Any,
+    collections::hash_map::Entry,
+    sync::{
+        Arc,
+        atomic::{AtomicI64, AtomicUsize, Ordering::Relaxed},
+    },
+};
 
 use actix::{Actor, Addr, ArbiterHandle, Recipient};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::{
-    Departures, LoginEnd, Outcome, Tx,
+    Departures, LoginEnd, Outcome, Policy, Tx,
     actor::{Arrival, End, Host, Login, PlayerActor, Visit},
     cell::Judge,
+    tiering::MoveCounters,
     turn::Busy,
 };
 use crate::{
     board::{Rules, ScoreEdit},
     clock::Clock,
+    config::TiersConfig,
     data::{PlayerId, Root},
     error::{Error, ErrorKind, Result},
     journal::{Intake, SealHashes},
     pending::{Pending, Reply},
     seat::Seat,
     state::PlayerState,
-    tier::Request,
+    tier::{LastLogin, Request, Residents},
 };
 
 /// What a player's actor works with.
@@ -29,6 +38,7 @@ pub(crate) struct Services {
     pub(crate) intake: Arc<Intake>,
     pub(crate) rules: Arc<Rules>,
     pub(crate) clock: Clock,
+    pub(crate) tiers: TiersConfig,
     pub(crate) seat: Arc<Seat>,
     pub(crate) tier: Recipient<Request>,
     /// Absent without Redis.
@@ -41,18 +51,29 @@ pub(crate) struct Services {
 pub(crate) struct Home<S: PlayerState> {
     pub(super) root: Arc<Root>,
     pub(super) services: Arc<Services>,
-    residents: Mutex<HashMap<PlayerId, Resident<S>>>,
+    pub(super) residents: Mutex<HashMap<PlayerId, Resident<S>>>,
+    pub(super) policy: Policy<S>,
+    pub(super) last_login: Option<LastLogin>,
+    pub(super) moves: MoveCounters,
+    /// How many residents are logged in.
+    pub(super) logins: AtomicUsize,
+    /// No login was last used before this, so most sweeps need not look at any.
+    pub(super) least_used_micros: AtomicI64,
+    /// When SQL was last told who is logged in.
+    pub(super) renewed_seconds: AtomicI64,
+    /// Those who have logged in while they were in memory for an update.
+    pub(super) unnoted_logins: Mutex<Vec<PlayerId>>,
 }
 
-struct Resident<S: PlayerState> {
-    address: Addr<PlayerActor<S>>,
+pub(super) struct Resident<S: PlayerState> {
+    pub(super) address: Addr<PlayerActor<S>>,
     /// An actor may leave only when it has seen this many.
     visits_sent: u32,
-    login: Option<Login<S>>,
+    pub(super) login: Option<Login<S>>,
 }
 
 /// A [`Home`] of any type of state.
-pub(crate) trait AnyHome: Any + Send + Sync {
+pub(crate) trait AnyHome: Any + Residents {
     /// Ends every login, after the updates that are already queued.
     fn end_logins(&self, reason: LoginEnd);
     /// Changes the scores of a player, online or not.
@@ -81,8 +102,24 @@ impl Services {
 }
 
 impl<S: PlayerState> Home<S> {
-    pub(crate) fn new(root: Arc<Root>, services: Arc<Services>) -> Self {
-        Self { root, services, residents: Mutex::default() }
+    pub(crate) fn new(
+        root: Arc<Root>,
+        services: Arc<Services>,
+        policy: Policy<S>,
+        last_login: Option<LastLogin>,
+    ) -> Self {
+        Self {
+            root,
+            residents: Mutex::default(),
+            policy,
+            last_login,
+            moves: MoveCounters::new(),
+            logins: AtomicUsize::new(0),
+            least_used_micros: AtomicI64::new(0),
+            renewed_seconds: AtomicI64::new(services.clock.now_seconds()),
+            unnoted_logins: Mutex::default(),
+            services,
+        }
     }
 
     /// Sends a visit to the player's actor, starting one if he has none.
@@ -133,17 +170,23 @@ impl<S: PlayerState> Home<S> {
 
     pub(super) fn set_login(&self, id: PlayerId, login: Option<Login<S>>) {
         if let Some(resident) = self.residents.lock().get_mut(&id) {
+            self.logins.fetch_add(login.is_some().into(), Relaxed);
+            self.logins.fetch_sub(resident.login.is_some().into(), Relaxed);
             resident.login = login;
         }
     }
 
-    /// Forgets an actor that holds nobody, unless a visit is on its way to it.
-    pub(super) fn move_out(&self, id: PlayerId, visits_seen: u32) {
-        if let Entry::Occupied(resident) = self.residents.lock().entry(id)
-            && resident.get().visits_sent == visits_seen
-        {
-            resident.remove();
+    /// Forgets an actor that holds nobody. If visits are on their way to it, it stays, and the
+    /// number of the last is returned.
+    pub(super) fn move_out(&self, id: PlayerId, visits_seen: u32) -> Option<u32> {
+        let mut residents = self.residents.lock();
+        let Entry::Occupied(resident) = residents.entry(id) else { return None };
+        let visits_sent = resident.get().visits_sent;
+        if visits_sent != visits_seen {
+            return Some(visits_sent);
         }
+        resident.remove();
+        None
     }
 
     pub(super) fn login_ended(&self, id: PlayerId) -> Error {

@@ -6,15 +6,20 @@ mod departures;
 mod handle;
 mod home;
 mod players;
+mod policy;
+mod residence;
+mod tiering;
 mod turn;
 mod update;
 
 pub(crate) use self::{
     departures::Departures,
     home::{AnyHome, Home, Services},
+    policy::Policy,
 };
 pub use self::{
     handle::{LoginEnd, Player},
     players::Players,
+    policy::TierPolicy,
     update::{Outcome, Tx},
 };

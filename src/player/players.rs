@@ -1,6 +1,6 @@
 //! The game's handle to all the players of one root.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use super::{
     Home, Outcome, Player, Tx,
@@ -13,7 +13,7 @@ use crate::{
     pending::Pending,
     state::PlayerState,
     threads::Threads,
-    tier::{Birth, Census, Request, SqlFirst, Tiers},
+    tier::{Birth, Census, Request, SqlFirst, Tier, Tiers},
 };
 
 /// The players whose state is `S`. Cloning it is cheap.
@@ -54,6 +54,8 @@ impl<S: PlayerState> Players<S> {
 
     /// Logs a player in: from memory, else from Redis, else from SQL, else
     /// [`NotFound`](crate::ErrorKind::NotFound). If he is logged in already, that login ends.
+    ///
+    /// If another node or program holds him, this waits up to `tiers.handover_timeout` for him.
     pub fn login(&self, id: PlayerId) -> Pending<Player<S>> {
         let (reply, pending) = Pending::channel();
         let players = self.clone();
@@ -68,6 +70,8 @@ impl<S: PlayerState> Players<S> {
     /// Changes a player whether he is logged in or not, like [`Player::update_with`].
     ///
     /// One who is offline is loaded for it and let go again. It does not count as his activity.
+    /// One who is logged in on another node stays there, and the error is a
+    /// [`Conflict`](crate::ErrorKind::Conflict).
     pub fn update<R: Outcome + 'static>(
         &self,
         id: PlayerId,
@@ -81,7 +85,32 @@ impl<S: PlayerState> Players<S> {
         Some(Player::new(self.home.login_of(id)?, self.clone()))
     }
 
-    /// Counts the players in each tier. It reads every row of the root table, so it can be slow.
+    /// The tier that a player is in, whichever node has him.
+    pub fn tier(&self, id: PlayerId) -> Pending<Tier> {
+        let (tiers, root) = (self.tiers.clone(), self.home.root.clone());
+        Pending::spawn(&self.threads.store, async move { tiers.tier(&root, id).await })
+    }
+
+    /// Puts players into Redis and keeps them active for at least `time`. Returns how many.
+    ///
+    /// It passes over those who are online, held or unknown. After an error some of them may have
+    /// been promoted, and repeating the call is safe.
+    pub fn promote(&self, ids: impl IntoIterator<Item = PlayerId>, time: Duration) -> Pending<u64> {
+        let (tiers, home, ids) = (self.tiers.clone(), self.home.clone(), Vec::from_iter(ids));
+        Pending::spawn(&self.threads.store, async move { tiers.promote(&*home, ids, time).await })
+    }
+
+    /// Makes active players inactive, and takes them out of Redis. Returns how many.
+    ///
+    /// It passes over the same players as [`promote`](Self::promote), and is as safe to repeat.
+    pub fn demote(&self, ids: impl IntoIterator<Item = PlayerId>) -> Pending<u64> {
+        let (tiers, home, ids) = (self.tiers.clone(), self.home.clone(), Vec::from_iter(ids));
+        Pending::spawn(&self.threads.store, async move { tiers.demote(&*home, ids).await })
+    }
+
+    /// Counts the players in each tier, on all nodes.
+    ///
+    /// It reads every row of the root table, so it can be slow.
     pub fn census(&self) -> Pending<Census> {
         let (tiers, root) = (self.tiers.clone(), self.home.root.clone());
         Pending::spawn(&self.threads.store, async move { tiers.census(&root).await })

@@ -1,20 +1,24 @@
-//! Takes players into memory, and lets them go.
+//! Takes players into memory, by a compare-and-set of their holder.
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::{Tiers, presence::Presence};
+use super::{
+    Tiers,
+    load::{RowsByPlayer, read_players, read_table},
+    presence::{Holder, Presence, SWEPT, UNSWEPT, Wanted, racing},
+};
 use crate::{
-    data::{PlayerId, Root, Row, Table},
+    data::{PlayerId, Root, Row},
     error::{Error, ErrorKind, Result},
     hashes::Version,
     pending::Reply,
-    store::{Query, Select},
+    store::Txn,
 };
 
-/// Asks for a player's rows, which the asker then holds.
+/// Asks for a player's rows, which the asker then holds until he sends a `Release`.
 pub(crate) struct Claim {
     pub(crate) root: Arc<Root>,
     pub(crate) id: PlayerId,
@@ -23,164 +27,164 @@ pub(crate) struct Claim {
     pub(crate) reply: Reply<Loaded>,
 }
 
-/// Gives up a player whose changes are all in SQL.
-pub(crate) struct Release {
-    pub(crate) root: Arc<Root>,
-    pub(crate) id: PlayerId,
-    /// What his hashes carry, if they are current.
-    pub(crate) version: Option<Version>,
-    pub(crate) seen_seconds: i64,
-    pub(crate) reply: Reply<()>,
-}
-
 pub(crate) struct Loaded {
     /// For each of the game's tables.
     pub(crate) rows: Vec<Vec<Row>>,
     pub(crate) scores: Vec<Row>,
     /// The version of his hashes, if he came from them.
     pub(crate) version: Option<Version>,
-    pub(crate) seen_seconds: i64,
+    /// As it was before the claim.
+    pub(crate) active_until: i64,
 }
 
-/// Each player's rows by table. A row that cannot be read fails only its own player.
-pub(super) type RowsByPlayer = HashMap<PlayerId, Result<Vec<Vec<Row>>>>;
+/// One try at a [`Claim`].
+#[derive(Clone, Copy)]
+pub(super) struct Attempt {
+    pub(super) seen: bool,
+    /// Whether an earlier try has asked the holder, so that an answer is to this claim.
+    pub(super) asked: bool,
+}
+
+pub(super) enum Claimed {
+    Settled(Result<Loaded>),
+    /// Somebody else has him.
+    Held(Holder),
+}
 
 impl Tiers {
-    /// `claims` are of one root.
-    pub(super) async fn claim(&self, root: &Root, claims: Vec<Claim>) {
-        let wanted: Vec<_> = claims.iter().map(|claim| (claim.id, claim.seen)).collect();
-        let mut loaded = self.load(root, &wanted).await;
-        for Claim { id, reply, .. } in claims {
-            let missing = || {
-                Error::new(ErrorKind::NotFound, format_args!("there is no {} {id}", root.name()))
-            };
-            reply.send(match &mut loaded {
-                Ok(loaded) => loaded.remove(&id).unwrap_or_else(|| Err(missing())),
-                // A claim that may have committed changes nothing that a caller can see.
-                Err(error) if error.kind() == ErrorKind::Unknown => Err(Error::unavailable(error)),
-                Err(error) => Err(error.clone()),
-            });
-        }
-    }
-
-    async fn load(
+    /// Leaves out those who do not exist. After an error of the kind `Unknown` this node may hold
+    /// any of them.
+    pub(super) async fn claim(
         &self,
         root: &Root,
-        wanted: &[(PlayerId, bool)],
-    ) -> Result<HashMap<PlayerId, Result<Loaded>>> {
-        let ids: Vec<PlayerId> = wanted.iter().map(|(id, _)| *id).sorted().collect();
+        attempts: &HashMap<PlayerId, Attempt>,
+    ) -> Result<HashMap<PlayerId, Claimed>> {
+        racing(|| self.try_claim(root, attempts)).await
+    }
+
+    async fn try_claim(
+        &self,
+        root: &Root,
+        attempts: &HashMap<PlayerId, Attempt>,
+    ) -> Result<HashMap<PlayerId, Claimed>> {
+        let mut ids: Vec<PlayerId> = attempts.keys().copied().sorted_unstable().collect();
         let txn = self.seat.sql.begin().await?;
-        let known = Presence::fetch(&txn, root, &ids).await?;
-        let mut cached = self.read_hashes(root, &known).await;
+        let known = Presence::lock(&txn, root.name(), &ids).await?;
+        let me = Holder::Node { epoch: self.seat.epoch };
+        let (free, held): (Vec<_>, Vec<_>) =
+            known.into_iter().partition(|player| player.holder.is_none_or(|holder| holder == me));
+        let mut outcomes = ask_holders(&txn, root, &held, attempts).await?;
+        ids.retain(|id| !outcomes.contains_key(id));
+
+        let loaded = self.load(&txn, root, &ids, &free).await?;
+        let known: foldhash::HashSet<PlayerId> = free.iter().map(|player| player.id).collect();
+        let (mut logins, mut borrowed, mut new) = (Vec::new(), Vec::new(), Vec::new());
+        let window_end = self.window_end_seconds();
+        for (id, _) in loaded.iter().filter(|(_, player)| player.is_ok()) {
+            match (known.contains(id), attempts[id].seen) {
+                (true, true) => logins.push(*id),
+                (true, false) => borrowed.push(*id),
+                (false, seen) => {
+                    let active_until = if seen { window_end } else { UNSWEPT };
+                    new.push(Presence { holder: Some(me), ..Presence::free(*id, active_until) });
+                }
+            }
+        }
+        // Should this node die, `active_until` leads the sweep to whatever hashes it has written.
+        self.hold_until(&txn, root, &logins, window_end).await?;
+        self.hold_until(&txn, root, &borrowed, UNSWEPT).await?;
+        Presence::insert(&txn, root.name(), &new).await?;
+        if !(loaded.is_empty() && held.is_empty()) {
+            self.seat.commit(txn).await?;
+        }
+        outcomes.extend(loaded.into_iter().map(|(id, player)| (id, Claimed::Settled(player))));
+        Ok(outcomes)
+    }
+
+    /// Makes this node the holder of locked rows, which stay active at least until then.
+    async fn hold_until(&self, txn: &Txn, root: &Root, ids: &[PlayerId], until: i64) -> Result<()> {
+        let assignments = "holder = ?, wanted = 0, version = NULL, \
+                           active_until = CASE WHEN active_until < ? THEN ? ELSE active_until END";
+        let values = [self.seat.epoch, until, until].map(Into::into);
+        Presence::set(txn, root.name(), ids, assignments, &values).await
+    }
+
+    /// Notes that players are still logged in, so that they stay active if this node dies.
+    pub(super) async fn renew(&self, root: &Root, ids: &[PlayerId]) -> Result<()> {
+        let txn = self.seat.sql.begin().await?;
+        let (me, until) = (Holder::Node { epoch: self.seat.epoch }, self.window_end_seconds());
+        let players = Presence::lock(&txn, root.name(), ids).await?.into_iter();
+        let due = players.filter(|player| player.holder == Some(me) && player.active_until < until);
+        let ids = due.map(|player| player.id).collect_vec();
+        Presence::set(&txn, root.name(), &ids, "active_until = ?", &[until.into()]).await?;
+        txn.commit().await
+    }
+
+    /// Reads those of `ids` who exist, in order, from their hashes if `known` has their version.
+    async fn load(
+        &self,
+        txn: &Txn,
+        root: &Root,
+        ids: &[PlayerId],
+        known: &[Presence],
+    ) -> Result<Vec<(PlayerId, Result<Loaded>)>> {
+        let mut scores: RowsByPlayer = ids.iter().map(|&id| (id, Ok(Vec::new()))).collect();
+        let read_scores = async {
+            let Some(select) = self.rules.select_scores(root) else { return Ok(()) };
+            read_table(txn, root.scores_table(), &select, ids, &mut scores).await
+        };
+        let (mut cached, read) = tokio::join!(self.read_hashes(root, known), read_scores);
+        read?;
         let uncached: Vec<_> = ids.iter().copied().filter(|id| !cached.contains_key(id)).collect();
-        let mut stored = read_players(&txn, root, &uncached).await?;
+        let mut stored = read_players(txn, root, &uncached).await?;
         metrics::counter!("gamenode_loads_total", "from" => "redis").increment(cached.len() as u64);
         metrics::counter!("gamenode_loads_total", "from" => "sql").increment(stored.len() as u64);
 
-        let mut scores: RowsByPlayer = ids.iter().map(|&id| (id, Ok(Vec::new()))).collect();
-        if let Some(select) = self.rules.select_scores(root) {
-            read_table(&txn, root.scores_table(), &select, &ids, &mut scores).await?;
-        }
-
-        let known: HashMap<_, _> = known.into_iter().map(|player| (player.id, player)).collect();
-        let (mut loaded, mut held) = (HashMap::default(), Vec::new());
-        let now = self.clock.now_seconds();
-        for &(id, seen) in wanted {
+        let known: HashMap<_, _> = known.iter().map(|player| (player.id, player)).collect();
+        let assemble = |&id: &PlayerId| {
             let before = known.get(&id);
-            let (rows, version) = match (cached.remove(&id), stored.remove(&id)) {
-                (Some(rows), _) => (Ok(rows), before.and_then(|before| before.version)),
-                (None, Some(rows)) => (rows, None),
-                (None, None) => continue,
+            let (rows, version) = match cached.remove(&id) {
+                Some(rows) => (Ok(rows), before.and_then(|before| before.version)),
+                None => (stored.remove(&id)?, None),
             };
-            let seen_seconds =
-                if seen { now } else { before.map_or(0, |before| before.seen_seconds) };
-            let scores = scores.remove(&id).unwrap_or(Ok(Vec::new()));
-            let player = rows.and_then(|rows| {
-                Ok(Loaded {
-                    rows,
-                    scores: scores?.pop().unwrap_or_default(),
-                    version,
-                    seen_seconds,
-                })
-            });
-            if player.is_ok() {
-                held.push(Presence { id, holder: self.seat.epoch, version: None, seen_seconds });
-            }
-            loaded.insert(id, player);
-        }
-        if !held.is_empty() {
-            Presence::store(&txn, root, held).await?;
-            self.seat.commit(txn).await?;
-        }
-        Ok(loaded)
-    }
-
-    /// The players whose hashes are current. While Redis is down, nobody's are.
-    pub(super) async fn read_hashes(
-        &self,
-        root: &Root,
-        players: &[Presence],
-    ) -> HashMap<PlayerId, Vec<Vec<Row>>> {
-        let Some(hashes) = &self.hashes else { return HashMap::default() };
-        let versions: Vec<_> =
-            players.iter().filter_map(|player| Some((player.id, player.version?))).collect();
-        let found = hashes.read(root, &versions).await.unwrap_or_default();
-        versions.iter().zip(found).filter_map(|((id, _), rows)| Some((*id, rows?))).collect()
-    }
-
-    /// `releases` are of one root.
-    pub(super) async fn release(&self, root: &Root, releases: Vec<Release>) {
-        let free = releases.iter().map(|&Release { id, version, seen_seconds, .. }| Presence {
-            id,
-            holder: 0,
-            version,
-            seen_seconds,
-        });
-        let free = free.collect();
-        let outcome = self.store_presence(root, free).await;
-        releases.into_iter().for_each(|release| release.reply.send(outcome.clone()));
-    }
-
-    pub(super) async fn store_presence(&self, root: &Root, players: Vec<Presence>) -> Result<()> {
-        let txn = self.seat.sql.begin().await?;
-        Presence::store(&txn, root, players).await?;
-        self.seat.commit(txn).await
+            let active_until = before.map_or(SWEPT, |before| before.active_until);
+            let scores = scores.remove(&id)?.map(|mut tables| tables.pop().unwrap_or_default());
+            let loaded = |rows| Ok(Loaded { rows, scores: scores?, version, active_until });
+            Some((id, rows.and_then(loaded)))
+        };
+        Ok(ids.iter().filter_map(assemble).collect())
     }
 }
 
-/// Reads from SQL those of `ids` who exist.
-pub(super) async fn read_players(
-    db: &impl Query,
+/// Asks the nodes that hold players to let go.
+async fn ask_holders(
+    txn: &Txn,
     root: &Root,
-    ids: &[PlayerId],
-) -> Result<RowsByPlayer> {
-    let mut players: RowsByPlayer = ids.iter().map(|&id| (id, Ok(Vec::new()))).collect();
-    for table in root.game_tables() {
-        let ids: Vec<PlayerId> = players.keys().copied().sorted().collect();
-        read_table(db, table, &Select::table(table, "TRUE", Vec::new()), &ids, &mut players)
-            .await?;
-        players.retain(|_, tables| !tables.as_ref().is_ok_and(|tables| tables[0].is_empty()));
+    held: &[Presence],
+    attempts: &HashMap<PlayerId, Attempt>,
+) -> Result<HashMap<PlayerId, Claimed>> {
+    let (mut outcomes, mut asks) = (HashMap::default(), Vec::new());
+    for &Presence { id, holder, wanted, .. } in held {
+        let (Some(holder), Attempt { seen, asked }) = (holder, attempts[&id]) else { continue };
+        let ask = if seen { Wanted::ForLogin } else { Wanted::ForUpdate };
+        if !seen && asked && wanted == Some(Wanted::Refused) {
+            let message =
+                format_args!("{} {id} is logged in on another node; update him there", root.name());
+            outcomes.insert(id, Claimed::Settled(Err(Error::new(ErrorKind::Conflict, message))));
+            continue;
+        }
+        if matches!(holder, Holder::Node { .. }) && wanted < Some(ask) {
+            asks.push((ask, id));
+        }
+        outcomes.insert(id, Claimed::Held(holder));
     }
-    Ok(players)
+    for ask in [Wanted::ForUpdate, Wanted::ForLogin] {
+        let ids = asks.iter().filter(|(other, _)| *other == ask).map(|(_, id)| *id).collect_vec();
+        ask.store(txn, root.name(), &ids).await?;
+    }
+    Ok(outcomes)
 }
 
-/// Adds one table to each of `players`.
-async fn read_table(
-    db: &impl Query,
-    table: &Table,
-    select: &Select,
-    ids: &[PlayerId],
-    players: &mut RowsByPlayer,
-) -> Result<()> {
-    players.values_mut().flatten().for_each(|tables| tables.push(Vec::new()));
-    for found in select.fetch(db, ids).await? {
-        let owner = Select::read_id(&found, table.layout.owner.into())?;
-        let Some(player) = players.get_mut(&owner) else { continue };
-        match (player.as_mut().map(|tables| tables.last_mut()), Select::read_row(table, &found)) {
-            (Ok(Some(rows)), Ok(row)) => rows.push(row),
-            (_, Err(error)) => *player = Err(error.during(format_args!("player {owner}"))),
-            _ => {}
-        }
-    }
-    Ok(())
+pub(super) fn not_found(root: &str, id: PlayerId) -> Error {
+    Error::new(ErrorKind::NotFound, format_args!("there is no {root} {id}"))
 }

@@ -1,43 +1,51 @@
-//! Moves players between the tiers, many at a time.
+//! Moves players between the tiers, many at a time, and settles who holds each.
 //!
-//! A player's row in `gamenode_presence` names the version that his hashes must carry. Loading him
-//! clears it, and letting him go sets it again. So after a crash no stale hash can count.
+//! A player's row in `gamenode_presence` names his holder and the version that his hashes must
+//! carry. Taking him clears the version, and letting him go sets it again. So after a crash no
+//! stale hash can count.
 
 mod actor;
+mod census;
 mod claim;
+mod demote;
+mod editor;
+mod handover;
+mod load;
 mod presence;
+mod promote;
+mod release;
 mod sql_first;
+mod survey;
+mod upkeep;
 mod warm;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::{Semaphore, SetOnce};
 
 pub(crate) use self::{
     actor::{Barrier, Request, TierActor},
-    claim::{Claim, Loaded, Release},
+    claim::{Claim, Loaded},
+    presence::{UNSWEPT, Wanted},
+    release::Release,
     sql_first::{Birth, SqlFirst},
+    survey::LastLogin,
+    upkeep::Residents,
+};
+pub use self::{
+    census::{Census, Tier},
+    editor::{Editor, Hold},
+    warm::WarmUp,
 };
 use crate::{
-    board::Rules,
-    clock::Clock,
-    data::Root,
-    error::Result,
-    hashes::HashStore,
-    journal::Intake,
-    seat::Seat,
-    store::{Query, quote},
+    board::Rules, clock::Clock, config::TiersConfig, hashes::HashStore, journal::Intake, seat::Seat,
 };
 
-/// How many players each tier has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Census {
-    /// In memory.
-    pub online: u64,
-    /// Seen within the active window, and so in Redis if there is one.
-    pub active: u64,
-    /// Only in SQL.
-    pub inactive: u64,
-}
+/// Bulk work locks this many players at a time, so a login waits for one step at most.
+const PLAYERS_PER_STEP: usize = 256;
+/// While one step waits for SQL, another is decoded and a third is in Redis.
+const STEPS_IN_FLIGHT: usize = 3;
 
 /// What moving players takes.
 pub(crate) struct Tiers {
@@ -46,29 +54,30 @@ pub(crate) struct Tiers {
     pub(crate) intake: Arc<Intake>,
     pub(crate) rules: Arc<Rules>,
     pub(crate) clock: Clock,
-    pub(crate) active_window: Duration,
+    pub(crate) config: TiersConfig,
+    pub(crate) bulk: Bulk,
+}
+
+/// The state of the work that goes on beside the logins.
+pub(crate) struct Bulk {
+    /// Leaves the other SQL connections to logins and write-back.
+    steps: Semaphore,
+    pub(crate) progress: Mutex<WarmUp>,
+    pub(crate) warmed: SetOnce<()>,
+    /// Set when the node is about to give up its seat.
+    stopped: SetOnce<()>,
+}
+
+impl Default for Bulk {
+    fn default() -> Self {
+        let (progress, warmed, stopped) = Default::default();
+        Self { steps: Semaphore::new(STEPS_IN_FLIGHT), progress, warmed, stopped }
+    }
 }
 
 impl Tiers {
-    /// Whoever was last seen before this is inactive.
-    fn active_since_seconds(&self) -> i64 {
-        self.clock.now_seconds() - self.active_window.as_secs().cast_signed()
-    }
-
-    pub(crate) async fn census(&self, root: &Root) -> Result<Census> {
-        let text = format!(
-            "SELECT COUNT(CASE WHEN holder = ? THEN 1 END), \
-             COUNT(CASE WHEN holder <> ? AND seen >= ? THEN 1 END), (SELECT COUNT(*) FROM {}) \
-             FROM gamenode_presence WHERE root = ?",
-            quote(root.name())
-        );
-        let epoch = self.seat.epoch;
-        let values =
-            [epoch.into(), epoch.into(), self.active_since_seconds().into(), root.name().into()];
-        let rows = self.seat.sql.query(text, values).await?;
-        let counts = rows.first().map(|row| row.try_get_many_by_index::<(i64, i64, i64)>());
-        let [online, active, all] =
-            <[i64; 3]>::from(counts.transpose()?.unwrap_or_default()).map(i64::cast_unsigned);
-        Ok(Census { online, active, inactive: all.saturating_sub(online + active) })
+    /// When a player who is seen now becomes inactive, unless the game's policy says otherwise.
+    fn window_end_seconds(&self) -> i64 {
+        self.clock.now_seconds() + self.config.active_window.as_secs().cast_signed()
     }
 }

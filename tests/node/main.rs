@@ -10,5 +10,8 @@ mod realm;
 #[path = "../support/servers.rs"]
 mod servers;
 mod start_errors;
+mod tiers;
+mod tiers_holds;
+mod tiers_nodes;
 mod updates;
 mod workload;

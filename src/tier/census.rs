@@ -1,0 +1,92 @@
+//! Which tier a player is in, and how many each has, over all the nodes of the realm.
+
+use std::fmt;
+
+use super::{
+    Tiers,
+    claim::not_found,
+    load::existing,
+    presence::{ON_A_NODE, Presence},
+};
+use crate::{
+    data::{PlayerId, Root},
+    error::Result,
+    store::{Query, quote},
+};
+
+/// Where a player's data is. SQL has it in every tier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Tier {
+    /// In the memory of a node.
+    Online,
+    /// Seen within the active window, and so in Redis if there is one.
+    Active,
+    /// Only in SQL.
+    Inactive,
+}
+
+/// How many players each [`Tier`] has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Census {
+    /// In the memory of a node.
+    pub online: u64,
+    /// Seen within the active window, and so in Redis if there is one.
+    pub active: u64,
+    /// Only in SQL.
+    pub inactive: u64,
+}
+
+impl Tier {
+    /// Of a player who is not in memory.
+    pub(crate) fn at_rest(active_until: i64, now_seconds: i64) -> Self {
+        if active_until > now_seconds { Self::Active } else { Self::Inactive }
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Online => "online",
+            Self::Active => "active",
+            Self::Inactive => "inactive",
+        }
+    }
+}
+
+impl fmt::Display for Tier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl Tiers {
+    pub(crate) async fn tier(&self, root: &Root, id: PlayerId) -> Result<Tier> {
+        let sql = &self.seat.sql;
+        if existing(sql, root, &[id]).await?.is_empty() {
+            return Err(not_found(root.name(), id));
+        }
+        let presence = Presence::peek(sql, root.name(), &[id]).await?.pop();
+        Ok(presence.map_or(Tier::Inactive, |presence| presence.tier(self.clock.now_seconds())))
+    }
+
+    pub(crate) async fn census(&self, root: &Root) -> Result<Census> {
+        let (online, active) = self.count_online_and_active(root).await?;
+        let text = format!("SELECT COUNT(*) FROM {}", quote(root.name()));
+        let rows = self.seat.sql.query(text, []).await?;
+        let all = rows.first().map_or(Ok(0), |row| row.try_get_by_index::<i64>(0))?;
+        Ok(Census { online, active, inactive: all.cast_unsigned().saturating_sub(online + active) })
+    }
+
+    /// Its cost does not grow with the inactive players.
+    pub(super) async fn count_online_and_active(&self, root: &Root) -> Result<(u64, u64)> {
+        let text = format!(
+            "SELECT COUNT(CASE WHEN {ON_A_NODE} THEN 1 END), \
+             COUNT(CASE WHEN active_until > ? AND NOT {ON_A_NODE} THEN 1 END) \
+             FROM gamenode_presence WHERE root = ? AND active_until > 0"
+        );
+        let values = [self.clock.now_seconds().into(), root.name().into()];
+        let rows = self.seat.sql.query(text, values).await?;
+        let counts = rows.first().map(|row| row.try_get_many_by_index::<(i64, i64)>());
+        let (online, active) = counts.transpose()?.unwrap_or_default();
+        Ok((online.cast_unsigned(), active.cast_unsigned()))
+    }
+}
