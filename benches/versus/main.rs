@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a benchmark fails")]
 
 mod harness;
+mod logins;
 #[path = "../../tests/support/servers.rs"]
 mod servers;
 mod updates;
@@ -18,6 +19,8 @@ type Case = (&'static str, fn(&str));
 const AREAS: &[&[Case]] = &[
     // Acknowledged updates.
     updates::CASES,
+    // Logins and the warm-up.
+    logins::CASES,
 ];
 
 fn main() -> ExitCode {

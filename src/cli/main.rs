@@ -5,6 +5,7 @@
 mod demo;
 mod entries;
 mod failure;
+mod hold;
 mod output;
 mod progress;
 mod settings;
@@ -32,6 +33,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Demo(demo::Args),
+    Hold(hold::HoldArgs),
+    Evict(hold::EvictArgs),
 }
 
 fn main() -> ExitCode {
@@ -47,6 +50,8 @@ fn main() -> ExitCode {
 
 fn run(command: Command, settings: &Settings) -> Result<(), Failure> {
     match command {
+        Command::Hold(args) => args.run(&settings.load()?),
+        Command::Evict(args) => args.run(&settings.load()?),
         Command::Demo(args) => args.run(),
     }
 }

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     config::Config,
-    data::{Kind, PlayerId, Root, Value, read_cell},
+    data::{Column, Kind, PlayerId, Root, Value},
     error::{Error, Result},
     store::{Query, Select, quote},
 };
@@ -24,7 +24,6 @@ const ROWS_PER_STEP: usize = 4096;
 #[derive(Clone, Copy)]
 pub(crate) struct LastLogin {
     column: u16,
-    kind: Kind,
 }
 
 impl LastLogin {
@@ -34,11 +33,10 @@ impl LastLogin {
         let Some(name) = settings.and_then(|root| root.last_login.as_ref()) else {
             return Ok(None);
         };
-        let found = table.layout.column(name);
-        let found =
-            found.map(|column| Self { column, kind: table.columns[usize::from(column)].kind });
-        let times = [Kind::Int, Kind::Unsigned, Kind::Date, Kind::DateTime, Kind::Timestamp];
-        found.filter(|found| times.contains(&found.kind)).map(Some).ok_or_else(|| {
+        let kinds = [Kind::Int, Kind::Unsigned, Kind::Date, Kind::DateTime, Kind::Timestamp];
+        let is_time = |column: &u16| kinds.contains(&table.columns[usize::from(*column)].kind);
+        let found = table.layout.column(name).filter(is_time);
+        found.map(|column| Some(Self { column })).ok_or_else(|| {
             Error::invalid(format_args!(
                 "the entity of {0} has no column {name} that holds a date, or seconds since 1970; \
                  correct or remove `last_login` under [roots.{0}]",
@@ -46,16 +44,16 @@ impl LastLogin {
             ))
         })
     }
+}
 
-    /// NULL, a zero date and the like mean never.
-    fn read_seconds(self, row: &QueryResult) -> Option<i64> {
-        let time = match read_cell(row, 1, self.kind).ok()? {
-            Value::Text(text) if self.kind == Kind::Date => text.parse::<Date>().ok()?.into(),
-            Value::Text(text) => DateTime::parse_from_str(&text, "%Y-%m-%d %H:%M:%S%.f").ok()?,
-            number => return number.as_int(),
-        };
-        Some(time.and_utc().timestamp())
-    }
+/// NULL, a zero date and the like mean never.
+fn read_seconds(column: &Column, row: &QueryResult) -> Option<i64> {
+    let time = match column.read(row, 1).ok()? {
+        Value::Text(text) if column.kind == Kind::Date => text.parse::<Date>().ok()?.into(),
+        Value::Text(text) => DateTime::parse_from_str(&text, "%Y-%m-%d %H:%M:%S%.f").ok()?,
+        number => return number.as_int(),
+    };
+    Some(time.and_utc().timestamp())
 }
 
 impl Tiers {
@@ -86,11 +84,12 @@ impl Tiers {
         last_login: LastLogin,
         first: PlayerId,
     ) -> Result<Option<PlayerId>> {
-        let layout = &root.tables[0].layout;
-        let [id, column] =
-            [layout.owner, last_login.column].map(|at| quote(layout.column_name(at)));
+        let (layout, column) =
+            (&root.tables[0].layout, &root.tables[0].columns[usize::from(last_login.column)]);
+        let id = quote(layout.column_name(layout.owner));
+        let time = column.selected(quote(layout.column_name(last_login.column)));
         let text = format!(
-            "SELECT {id}, {column} FROM {} WHERE {id} BETWEEN ? AND ? ORDER BY {id} \
+            "SELECT {id}, {time} FROM {} WHERE {id} BETWEEN ? AND ? ORDER BY {id} \
              LIMIT {ROWS_PER_STEP}",
             quote(root.name())
         );
@@ -99,7 +98,7 @@ impl Tiers {
         let (mut active, mut next) = (Vec::new(), None);
         for row in &rows {
             let id = Select::read_id(row, 0)?;
-            let seen = last_login.read_seconds(row);
+            let seen = read_seconds(column, row);
             let until = seen.map(|seen| seen.min(now) + window.cast_signed());
             active
                 .extend(until.filter(|until| *until > now).map(|until| Presence::free(id, until)));

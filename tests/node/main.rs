@@ -11,6 +11,8 @@ mod realm;
 mod servers;
 mod start_errors;
 mod tiers;
+#[cfg(feature = "cli")]
+mod tiers_command;
 mod tiers_holds;
 mod tiers_nodes;
 mod updates;
