@@ -21,6 +21,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
+//! | `generate` | Writes entities for an existing database |
 //! | `node` | Starts, wires and stops the actors |
 //! | `player` | The `PlayerActor`, and the game's handles to it |
 //! | `tier` | Loads, releases, creates and warms players in batches |
@@ -42,6 +43,8 @@ mod clock;
 pub mod config;
 mod data;
 mod error;
+#[cfg(feature = "generate")]
+pub mod generate;
 mod hashes;
 mod journal;
 mod node;

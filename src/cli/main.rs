@@ -5,6 +5,7 @@
 mod demo;
 mod entries;
 mod failure;
+mod generate;
 mod hold;
 mod output;
 mod progress;
@@ -33,6 +34,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Demo(demo::Args),
+    Generate(generate::Args),
     Hold(hold::HoldArgs),
     Evict(hold::EvictArgs),
 }
@@ -50,6 +52,7 @@ fn main() -> ExitCode {
 
 fn run(command: Command, settings: &Settings) -> Result<(), Failure> {
     match command {
+        Command::Generate(args) => args.run(settings),
         Command::Hold(args) => args.run(&settings.load()?),
         Command::Evict(args) => args.run(&settings.load()?),
         Command::Demo(args) => args.run(),

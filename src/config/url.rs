@@ -21,6 +21,14 @@ impl ServerUrl {
         self.0.split(':').next().unwrap_or_default()
     }
 
+    /// For a file of settings. The options go too, because they may hold a password.
+    #[cfg(feature = "generate")]
+    pub(crate) fn without_password(&self) -> String {
+        let Ok(mut url) = url::Url::parse(&self.0) else { return self.to_string() };
+        url.set_query(None);
+        url.set_password(None).map_or_else(|()| self.to_string(), |()| url.into())
+    }
+
     /// The whole URL, for a client library only.
     pub(crate) fn expose(&self) -> &str {
         &self.0

@@ -133,6 +133,15 @@ impl SqlType {
         })
     }
 
+    /// Whether each of its values has one spelling, by which a row can be found again.
+    pub(crate) fn can_be_key(&self) -> bool {
+        match self {
+            Self::Decimal { digits, .. } => digits.fraction == 0,
+            Self::Float { .. } | Self::Json { .. } | Self::Unsupported => false,
+            other => *other != Self::Sqlite(Affinity::Real),
+        }
+    }
+
     /// The kinds of field that can hold the column, the most natural first.
     pub(crate) fn kinds(&self) -> &'static [Kind] {
         use Kind::*;

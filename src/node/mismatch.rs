@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::{
-    data::{Kind, SqlType},
+    data::Kind,
     state::Described,
     store::{ColumnInfo, TableInfo},
 };
@@ -66,8 +66,7 @@ fn field_mismatches(entity: &Described, index: usize, column: &ColumnInfo) -> Ve
 
     let layout = &entity.layout;
     if layout.key.contains(&(index as u16)) {
-        let is_whole = matches!(sql_type, SqlType::Decimal { digits, .. } if digits.fraction == 0);
-        if matches!(kind, Kind::Float | Kind::Double | Kind::Json | Kind::Decimal) && !is_whole {
+        if !sql_type.can_be_key() {
             found.push(format!("is {declared}, which is too inexact for a primary key"));
         }
         let is_counted = entity.auto_increment && matches!(kind, Kind::Int | Kind::Unsigned);
