@@ -8,6 +8,7 @@ mod limit;
 mod orm;
 mod sql_type;
 mod table;
+mod ties;
 mod value;
 
 pub(crate) use self::{
@@ -19,6 +20,7 @@ pub(crate) use self::{
     orm::{from_orm, kind_of, read_cell, to_orm},
     sql_type::{Affinity, Digits, SqlType, quoted_texts},
     table::{Layout, Root, Shape, Table, TableId},
+    ties::{Cascade, Reference, Ties},
     value::{Key, Kind, Row, Value},
 };
 

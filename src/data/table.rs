@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bincode::{Decode, Encode};
 
-use super::{Column, IdPool, Key, Kind, Value, encode};
+use super::{Column, IdPool, Key, Kind, Ties, Value, encode};
 use crate::{
     clock::Clock,
     error::{Error, Result},
@@ -48,6 +48,7 @@ pub(crate) struct Table {
     pub(crate) ids: Option<Arc<IdPool>>,
     /// The columns that are `ON UPDATE CURRENT_TIMESTAMP`, and where the time comes from.
     pub(crate) stamps: Vec<(u16, Clock)>,
+    pub(crate) ties: Ties,
 }
 
 /// A kind of player: a root table and the tables that hang from it.
@@ -98,6 +99,7 @@ impl Table {
             fingerprint,
             ids: None,
             stamps: Vec::new(),
+            ties: Ties::default(),
         }
     }
 

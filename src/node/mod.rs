@@ -1,10 +1,12 @@
 //! Starts the actors, ties them together, and stops them.
 
 mod builder;
+mod freezer;
 mod mismatch;
 mod running;
 mod schema;
 mod stores;
+mod ties;
 
 use std::{any::Any, sync::Arc};
 

@@ -12,7 +12,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{NodeBuilder, schema, stores::Stores};
+use super::{NodeBuilder, freezer::Freezer, schema, stores::Stores};
 use crate::{
     board::{Boards, BoardsSetup, Rules},
     error::{Error, Result},
@@ -35,6 +35,7 @@ pub(super) struct Running {
     pub(super) intake: Arc<Intake>,
     pub(super) tiers: Arc<Tiers>,
     stores: Stores,
+    freezer: Arc<Freezer>,
     services: Arc<Services>,
     redis_actor: Addr<RedisActor>,
     tier_actor: Addr<TierActor>,
@@ -66,6 +67,7 @@ impl Running {
         let (committed, commits) = watch::channel(0);
         let intake = Arc::new(Intake::new(config.limits, commits));
         let writer = MySqlWriterActor::new(seat.clone(), config.write_back, committed);
+        let parked = writer.parked.clone();
         let hashes = stores.redis.as_ref().map(|redis| Arc::new(HashStore::new(redis, seat.epoch)));
         let neighbours = Neighbours {
             seat: seat.clone(),
@@ -104,8 +106,20 @@ impl Running {
             .map(|(state, root, last_login)| (state.make_home)(root, services.clone(), last_login))
             .collect_vec();
         actix::spawn(tiers.clone().keep_up(homes.iter().map(|home| home.clone() as _).collect()));
-        let running =
-            Self { homes, boards, intake, tiers, stores, services, redis_actor, tier_actor };
+        let freezer = Arc::new(Freezer::new(homes.clone(), boards.clone(), tiers.clone()));
+        freezer.settle().await?;
+        actix::spawn(freezer.clone().run(parked));
+        let running = Self {
+            homes,
+            boards,
+            intake,
+            tiers,
+            stores,
+            freezer,
+            services,
+            redis_actor,
+            tier_actor,
+        };
         let running = Arc::new(running);
         tokio::spawn(Supervisor(running.clone()).watch());
         Ok(running)
@@ -114,6 +128,7 @@ impl Running {
     pub(super) async fn flush(&self) -> Result<()> {
         let flush = async {
             self.intake.commit(self.intake.last_frame()).await?;
+            self.freezer.settle().await?;
             self.services.departures.wait().await;
             let (reply, written) = Pending::channel();
             self.redis_actor.do_send(FlushHashes(reply));

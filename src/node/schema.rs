@@ -7,7 +7,7 @@ use gamenode_migrations::{MigratorTrait, StarterMigrator};
 use itertools::Itertools;
 use sea_orm::ConnectionTrait;
 
-use super::mismatch::mismatches;
+use super::{mismatch::mismatches, ties};
 use crate::{
     clock::Clock,
     config::Config,
@@ -50,6 +50,10 @@ pub(crate) async fn resolve(
         for table in described {
             tables.push(resolve_table(sql, &Clock::default(), next_id, table).await?);
             next_id += 1;
+        }
+        for index in 0..tables.len() {
+            let info = describe(sql, &tables[index].layout.name).await?;
+            tables[index].ties.references = ties::references(&tables[index].layout, &info, &tables);
         }
         let nickname = config.roots.get(&name).and_then(|root| root.nickname.as_deref());
         let nickname = nickname.map(|column| mark_nickname(&mut tables[0], column)).transpose()?;
@@ -108,12 +112,15 @@ async fn resolve_table(
     // Nothing says which columns such a key is computed from.
     let is_computed = |part: &String| info.column(part).is_none_or(|part| part.generated);
     let has_computed_key = info.unique_keys.iter().flatten().any(is_computed);
+    let (slots, other_keys): (Vec<_>, Vec<_>) = (info.unique_keys.iter())
+        .map(|key| ties::slot_key(key, &layout, &kinds, &info).ok_or(key))
+        .partition_result();
     let (mut columns, mut stamps, mut ids) = (Vec::new(), Vec::new(), None);
     for (index, (name, kind)) in (0..).zip(layout.columns.iter().zip(kinds)) {
         let found = info.column(name).ok_or_else(|| {
             Error::invalid(format_args!("the table {} has no column {name}", layout.name))
         })?;
-        let unique = info.unique_keys.iter().any(|key| key.contains(&found.name))
+        let unique = other_keys.iter().any(|key| key.contains(&found.name))
             || (has_computed_key && kind == Kind::Text);
         // MySQL's collation may hold two keys equal that the node tells apart.
         let collated = sql.is_mysql() && kind == Kind::Text && layout.key.contains(&index);
@@ -132,7 +139,7 @@ async fn resolve_table(
         }
     }
     let mut table = Table::new(id, shape, layout, columns);
-    (table.ids, table.stamps) = (ids, stamps);
+    (table.ids, table.stamps, table.ties.slots) = (ids, stamps, slots);
     Ok(table)
 }
 

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     data::PlayerId,
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     journal::Submission,
     pending::{Pending, Reply},
     state::PlayerState,
@@ -153,6 +153,9 @@ impl<S: PlayerState> PlayerActor<S> {
     }
 
     pub(super) fn receive(&mut self, visit: Visit<S>, context: &mut Context<Self>) {
+        if let Some(refusal) = &self.stay.frozen {
+            return visit.refuse(refusal.clone());
+        }
         (visit.errand)(Ok((self, context)));
         self.leave_if_unused(context);
     }
@@ -235,7 +238,10 @@ where
             if actor.is_logged_in_as(login) {
                 actor.update(edit, reply, context);
             } else {
-                actor.home.services.refuse(reply, actor.home.login_ended(actor.id));
+                let frozen = actor.stay.frozen.as_ref();
+                let frozen = frozen.map(|refusal| Error::new(ErrorKind::Closed, refusal));
+                let error = frozen.unwrap_or_else(|| actor.home.login_ended(actor.id));
+                actor.home.services.refuse(reply, error);
             }
         });
         drop(busy);

@@ -34,6 +34,8 @@ pub enum LoginEnd {
     CrowdedOut,
     /// Another program took him with an [`Editor`](crate::Editor).
     Evicted,
+    /// SQL rejected a change of his, which now waits in the [`Parking`](crate::Parking).
+    Frozen,
     /// The node stopped.
     ShutDown,
     /// Another node took this node's place.

@@ -17,6 +17,7 @@ use super::{
     Departures, LoginEnd, Outcome, Policy, Tx,
     actor::{Arrival, End, Host, Login, PlayerActor, Visit},
     cell::Judge,
+    freeze::Freeze,
     tiering::MoveCounters,
     turn::Busy,
 };
@@ -26,7 +27,7 @@ use crate::{
     config::TiersConfig,
     data::{PlayerId, Root},
     error::{Error, ErrorKind, Result},
-    journal::{Intake, SealHashes},
+    journal::{Intake, SealHashes, Submission},
     pending::{Pending, Reply},
     seat::Seat,
     state::PlayerState,
@@ -78,6 +79,8 @@ pub(crate) trait AnyHome: Any + Residents {
     fn end_logins(&self, reason: LoginEnd);
     /// Changes the scores of a player, online or not.
     fn edit_scores(self: Arc<Self>, id: PlayerId, edit: ScoreEdit) -> Pending<()>;
+    /// Resolves once the player can change no more, and the boards show all that he has done.
+    fn freeze(&self, id: PlayerId, refusal: Error) -> Pending<()>;
     /// How many players are in memory.
     fn len(&self) -> usize;
     /// For a node whose actors are gone: tells the holders of the remaining logins.
@@ -206,6 +209,18 @@ impl<S: PlayerState> AnyHome for Home<S> {
 
     fn edit_scores(self: Arc<Self>, id: PlayerId, edit: ScoreEdit) -> Pending<()> {
         self.update(id, |_, tx| edit(&mut tx.scores))
+    }
+
+    fn freeze(&self, id: PlayerId, refusal: Error) -> Pending<()> {
+        let (reply, frozen) = Pending::channel();
+        match self.residents.lock().get(&id) {
+            Some(resident) => resident.address.do_send(Freeze { refusal, reply }),
+            None => {
+                let ack = Some(reply.hold(Ok(())));
+                self.services.intake.submit(Submission { ack, ..Submission::default() });
+            }
+        }
+        frozen
     }
 
     fn len(&self) -> usize {

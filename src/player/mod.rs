@@ -3,6 +3,7 @@
 mod actor;
 mod cell;
 mod departures;
+mod freeze;
 mod handle;
 mod home;
 mod players;

@@ -41,6 +41,8 @@ pub(super) struct Stay {
     /// Whether somebody else waits for him.
     wanted: bool,
     leaving: Option<Ticket>,
+    /// Why he can change no more, if his changes are being parked.
+    pub(super) frozen: Option<Error>,
 }
 
 /// Another node or program waits for the player.
@@ -52,8 +54,16 @@ pub(super) struct LetGo {
 
 impl Stay {
     pub(super) fn new(active_until: i64, noted: bool) -> Self {
-        let began = Instant::now();
-        Self { began, active_until, seen_seconds: None, noted, wanted: false, leaving: None }
+        let (began, frozen) = (Instant::now(), None);
+        Self {
+            began,
+            active_until,
+            seen_seconds: None,
+            noted,
+            wanted: false,
+            leaving: None,
+            frozen,
+        }
     }
 }
 

@@ -47,6 +47,9 @@ impl Seat {
     /// Declares that SQL has every frame, which frees the seat and all the players that it holds.
     pub(crate) async fn vacate(&self) -> Result<()> {
         let txn = self.sql.begin().await?;
+        // No more changes of its frozen players can come.
+        let frozen = "UPDATE gamenode_frozen SET stage = 1 WHERE seat = ? AND stage = 0";
+        txn.execute(frozen, [Value::Int(self.number.into())]).await?;
         self.update(&txn, "journal = NULL, journal_epoch = 0", "", []).await?;
         txn.commit().await?;
         self.life.lock().take().into_iter().for_each(LifeFile::delete);

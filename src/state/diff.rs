@@ -7,6 +7,7 @@ use sea_orm::{Iterable, prelude::DateTimeUtc};
 use super::{
     Model, Part, Place, PlayerState,
     model::{ColumnOf, column_at, primary_key, set_cell, to_row},
+    ties,
 };
 use crate::{
     data::{Cells, Edit, Key, PlayerId, RowOp, RowOps, Table, Value, from_orm},
@@ -18,7 +19,9 @@ const MAX_CHANGE_BYTES: usize = 8 << 20;
 
 /// The change from a player's state to a draft of it.
 pub struct Diff<'a> {
-    tables: std::slice::Iter<'a, Table>,
+    tables: &'a [Table],
+    next_table: usize,
+    has_ties: bool,
     owner: PlayerId,
     size_bytes: usize,
     ops: &'a mut RowOps,
@@ -28,7 +31,7 @@ pub struct Diff<'a> {
 
 impl<'a> Diff<'a> {
     pub(crate) fn new(tables: &'a [Table], owner: PlayerId, ops: &'a mut RowOps) -> Self {
-        Self { tables: tables.iter(), owner, size_bytes: 0, ops, sql_first: false }
+        Self { tables, next_table: 0, has_ties: false, owner, size_bytes: 0, ops, sql_first: false }
     }
 
     /// Compares `draft` with `before`, and fills in the owner of its new rows.
@@ -37,12 +40,25 @@ impl<'a> Diff<'a> {
         before: Option<&S>,
         draft: &mut S,
     ) -> Result<()> {
-        draft.diff(before, self)
+        draft.diff(before, self)?;
+        if self.has_ties {
+            self.sql_first |= ties::check(self.tables, self.ops, before, draft)?;
+        }
+        Ok(())
     }
 
     /// Compares the next field.
     pub fn part<P: Part<K>, K>(&mut self, draft: &mut P, before: Option<&P>) -> Result<()> {
-        let table = self.tables.next().expect("each field was described");
+        let table = &self.tables[self.next_table];
+        self.next_table += 1;
+        self.has_ties |= !table.ties.is_empty();
+        for tie in &table.ties.references {
+            let Some(cascade) = tie.cascade else { continue };
+            let deleted = ties::deleted_parents(self.tables, self.ops, tie);
+            if !deleted.is_empty() {
+                draft.cascade(cascade, &tie.columns, &|parent| deleted.contains(parent));
+            }
+        }
         draft.diff(before, Place { table, owner: self.owner }, self)
     }
 

@@ -7,11 +7,14 @@ mod describe;
 mod diff;
 mod model;
 mod rows;
+#[cfg(test)]
+mod tests;
+mod ties;
 
 pub(crate) use self::describe::Described;
 pub use self::{describe::Describe, diff::Diff, model::Model, rows::Rows};
 use crate::{
-    data::{Edit, Key, PlayerId, Row, RowOp, Shape, Table, TableId, Value},
+    data::{Cascade, Edit, Key, PlayerId, Row, RowOp, Shape, Table, TableId, Value},
     error::Result,
 };
 
@@ -66,6 +69,8 @@ pub trait Part<K = ()>: Clone {
     fn stored(&self) -> &dyn Stored;
     /// Adds what has changed since `before` to `diff`. Without `before`, every row is new.
     fn diff(&mut self, before: Option<&Self>, place: Place<'_>, diff: &mut Diff<'_>) -> Result<()>;
+    /// Does what SQL would to the rows that `is_orphan` picks by their `columns`, if it can.
+    fn cascade(&mut self, _: Cascade, _columns: &[u16], _is_orphan: &dyn Fn(&Key) -> bool) {}
     /// Becomes `draft`, which differs from it in the `changed` columns if it is one model.
     fn adopt(&mut self, draft: Self, _changed: impl Iterator<Item = u16>) {
         *self = draft;
@@ -80,6 +85,11 @@ pub trait Stored {
     fn row(&self, own_key: &Key) -> Option<Row>;
     /// A column of a one-row table.
     fn cell(&self, column: u16) -> Value;
+    /// Some columns of all of them.
+    fn project(&self, columns: &[u16]) -> Vec<Key> {
+        let pick = |row: Row| columns.iter().map(|&c| row[usize::from(c)].clone()).collect();
+        self.rows().into_iter().map(pick).collect()
+    }
 }
 
 /// One player's share of one table.

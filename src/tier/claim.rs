@@ -16,6 +16,7 @@ use crate::{
     hashes::Version,
     pending::Reply,
     store::Txn,
+    write_back::Frozen,
 };
 
 /// Asks for a player's rows, which the asker then holds until he sends a `Release`.
@@ -74,6 +75,9 @@ impl Tiers {
         let (free, held): (Vec<_>, Vec<_>) =
             known.into_iter().partition(|player| player.holder.is_none_or(|holder| holder == me));
         let mut outcomes = ask_holders(&txn, root, &held, attempts).await?;
+        for frozen in Frozen::among(&txn, root.name(), &ids).await? {
+            outcomes.insert(frozen.who.1, Claimed::Settled(Err(frozen.refusal())));
+        }
         ids.retain(|id| !outcomes.contains_key(id));
 
         let loaded = self.load(&txn, root, &ids, &free).await?;
@@ -107,6 +111,11 @@ impl Tiers {
                            active_until = CASE WHEN active_until < ? THEN ? ELSE active_until END";
         let values = [self.seat.epoch, until, until].map(Into::into);
         Presence::set(txn, root.name(), ids, assignments, &values).await
+    }
+
+    /// Has the next login of each of `ids`, which are in order, read him from SQL.
+    pub(crate) async fn distrust_hashes(txn: &Txn, root: &Root, ids: &[PlayerId]) -> Result<()> {
+        Presence::set(txn, root.name(), ids, "version = NULL", &[]).await
     }
 
     /// Notes that players are still logged in, so that they stay active if this node dies.

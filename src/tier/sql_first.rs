@@ -11,6 +11,7 @@ use crate::{
     pending::{Ack, Reply},
     seat::Counter,
     store::{Txn, Writes},
+    write_back::{Edits, Frozen, Plan},
 };
 
 /// Makes the rows and scores of a new player with the given id.
@@ -47,7 +48,10 @@ impl Tiers {
                 }
                 Err(error)
                     if group.len() > 1
-                        && matches!(error.kind(), ErrorKind::Conflict | ErrorKind::Invalid) =>
+                        && matches!(
+                            error.kind(),
+                            ErrorKind::Conflict | ErrorKind::Invalid | ErrorKind::Damaged
+                        ) =>
                 {
                     let later_half = group.split_off(group.len() / 2);
                     groups.extend([later_half, group]);
@@ -59,11 +63,17 @@ impl Tiers {
 
     async fn commit_group(&self, group: &[SqlFirst], count: u64) -> Result<Vec<Committed>> {
         let txn = self.seat.sql.begin().await?;
-        let (mut committed, mut new_players, mut ops) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut committed, mut new_players, mut edits) =
+            (Vec::new(), Vec::new(), Edits::default());
+        let mut changers = BTreeMap::<&str, Vec<PlayerId>>::new();
         for request in group {
             match request {
                 SqlFirst::Change { root, ops: change, .. } => {
-                    ops.extend(change.iter().map(|op| (&**root, op.clone())));
+                    changers
+                        .entry(root.name())
+                        .or_default()
+                        .extend(change.first().map(|op| op.owner));
+                    add(&mut edits, root, &mut change.clone())?;
                     committed.push((None, BoardEvents::new()));
                 }
                 SqlFirst::Create { root, id, birth, .. } => {
@@ -71,21 +81,21 @@ impl Tiers {
                         Some(id) => (*id, 0),
                         None => (insert_root(&txn, root, birth).await?, 1),
                     };
-                    let (rows, events) = birth(id)?;
-                    ops.extend(rows.into_iter().skip(inserted).map(|op| (&**root, op)));
+                    let (mut rows, events) = birth(id)?;
+                    add(&mut edits, root, &mut rows[inserted..])?;
                     new_players.push((&**root, id));
                     committed.push((Some(id), events));
                 }
             }
         }
-        let mut tables = BTreeMap::<_, (_, Vec<_>)>::new();
-        for (root, op) in &ops {
-            let layout = &root.tables[root.position(op.table)].layout;
-            tables.entry(op.table).or_insert((layout, Vec::new())).1.push((&op.key, &op.edit));
+        // The change before this one may just have been parked.
+        for (root, ids) in changers {
+            if let Some(frozen) = Frozen::among(&txn, root, &ids).await?.first() {
+                return Err(frozen.refusal());
+            }
         }
-        let writes: Vec<_> =
-            tables.into_values().map(|(layout, edits)| Writes::new(layout, edits)).collect();
-        Writes::apply(&txn, &writes).await?;
+        let plan = Plan::new(&self.seat.sql, &edits).await?;
+        if group.len() == 1 { plan.write_patiently(&txn).await } else { plan.write(&txn).await }?;
         // A player who was deleted by hand may have left hashes behind under the same id.
         Presence::delete(&txn, &new_players).await?;
         self.seat.commit_counted(txn, Counter::SqlFirst, count, count + 1).await?;
@@ -115,6 +125,15 @@ impl SqlFirst {
             Self::Change { reply, .. } => reply.send(Err(error)),
         }
     }
+}
+
+fn add(edits: &mut Edits, root: &Root, change: &mut [RowOp]) -> Result<()> {
+    for table in &root.tables {
+        if edits.layout(table.id).is_none() {
+            edits.learn(table.id, table.layout.clone());
+        }
+    }
+    edits.add(change)
 }
 
 async fn insert_root(txn: &Txn, root: &Root, birth: &Birth) -> Result<PlayerId> {

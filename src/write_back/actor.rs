@@ -7,7 +7,7 @@ use std::{
 };
 
 use actix::prelude::*;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
 use super::Batch;
 use crate::{config::WriteBackConfig, data::Frame, pace, seat::Seat};
@@ -21,6 +21,8 @@ pub(crate) struct MySqlWriterActor {
     config: WriteBackConfig,
     /// Tells everybody the last frame that SQL has.
     committed: watch::Sender<u64>,
+    /// Called when players may have been frozen.
+    pub(crate) parked: Arc<Notify>,
     /// Each with the time of its first frame. Only the last takes more.
     waiting: VecDeque<(Instant, Batch)>,
     last_frame: u64,
@@ -52,6 +54,7 @@ impl MySqlWriterActor {
             seat,
             config,
             committed,
+            parked: Arc::default(),
             waiting: VecDeque::new(),
             last_frame: 0,
             urgent_through: 0,
@@ -83,7 +86,10 @@ impl MySqlWriterActor {
         let last_frame = batch.last_frame();
         let write = commit_until_done(batch, self.seat.clone()).into_actor(self);
         context.spawn(write.map(move |work, actor, context| {
-            let Some(work) = work else { return context.stop() };
+            let Some((work, sifted)) = work else { return context.stop() };
+            if sifted {
+                actor.parked.notify_one();
+            }
             metrics::histogram!("gamenode_write_back_lag_seconds").record(since.elapsed());
             actor.writing = false;
             actor.delay = pace::delay_after(work, actor.config);
@@ -93,16 +99,16 @@ impl MySqlWriterActor {
     }
 }
 
-/// Returns how long the attempt that worked took, or `None` once the seat is lost.
-async fn commit_until_done(batch: Batch, seat: Arc<Seat>) -> Option<Duration> {
+/// Returns how long the attempt that worked took and whether it sifted, or `None` once the seat is lost.
+async fn commit_until_done(batch: Batch, seat: Arc<Seat>) -> Option<(Duration, bool)> {
     let mut retry_delay = FIRST_RETRY_DELAY;
     while !seat.is_lost() {
         let started = Instant::now();
         match batch.commit(&seat).await {
-            Ok(()) => {
+            Ok(sifted) => {
                 metrics::counter!("gamenode_write_back_rows_total").increment(batch.rows() as u64);
                 metrics::histogram!("gamenode_write_back_seconds").record(started.elapsed());
-                return Some(started.elapsed());
+                return Some((started.elapsed(), sifted));
             }
             Err(error) => tracing::error!(%error, "write-back failed and will be tried again"),
         }

@@ -61,13 +61,14 @@ impl Batch {
     }
 
     /// Writes the rows, the changes that must be parked and the journal's position in one
-    /// transaction, so a frame applies once.
-    pub(crate) async fn commit(&self, seat: &Seat) -> Result<()> {
-        let txn = match self.write_whole(seat).await? {
-            Some(txn) => txn,
-            None => self.write_sifted(seat).await?,
+    /// transaction, so a frame applies once. Returns whether it may have frozen anybody.
+    pub(crate) async fn commit(&self, seat: &Seat) -> Result<bool> {
+        let (txn, sifted) = match self.write_whole(seat).await? {
+            Some(txn) => (txn, false),
+            None => (self.write_sifted(seat).await?, true),
         };
-        seat.commit_counted(txn, Counter::Position, self.position, self.last_frame()).await
+        seat.commit_counted(txn, Counter::Position, self.position, self.last_frame()).await?;
+        Ok(sifted)
     }
 
     /// Gives `None` if some of the changes may have to be parked.

@@ -19,7 +19,11 @@ use crate::{
 const MAX_ROWS_ONE_BY_ONE: usize = 256;
 
 /// The statements that write some [`Edits`].
-pub(crate) struct Plan<'a>(Vec<Step<'a>>);
+pub(crate) struct Plan<'a> {
+    steps: Vec<Step<'a>>,
+    /// Whether a foreign key points within a table or to a later one, so no order always works.
+    tangled: bool,
+}
 
 struct Step<'a> {
     layout: &'a Layout,
@@ -38,18 +42,19 @@ impl<'a> Plan<'a> {
     }
 
     pub(crate) async fn write(&self, txn: &Txn) -> Result<()> {
-        for step in &self.0 {
+        for step in &self.steps {
             step.write(txn, &step.edits).await?;
         }
         Ok(())
     }
 
-    /// For keys that point within a table or back to an earlier one: writes row by row, and puts
-    /// off each that is rejected for as long as others get through.
+    /// If the plan is tangled, writes row by row, and puts off each row that is rejected for as
+    /// long as others get through.
     pub(crate) async fn write_patiently(&self, txn: &Txn) -> Result<()> {
-        let rows = self.0.iter().flat_map(|step| step.edits.chunks(1).map(move |row| (step, row)));
+        let rows =
+            self.steps.iter().flat_map(|step| step.edits.chunks(1).map(move |row| (step, row)));
         let mut rows = rows.collect_vec();
-        if rows.len() > MAX_ROWS_ONE_BY_ONE {
+        if !self.tangled || rows.len() > MAX_ROWS_ONE_BY_ONE {
             return self.write(txn).await;
         }
         loop {
@@ -131,7 +136,13 @@ impl<'a> Plan<'a> {
             filling.extend([back, rest]);
         }
         let steps = clearing.into_iter().rev().chain(filling);
-        Self(steps.filter(|step| !step.edits.is_empty()).collect())
+        let tangled = tables.iter().enumerate().any(|(index, (_, constraints))| {
+            let is_later = |parent: &String| {
+                tables[index..].iter().any(|(t, _)| t.layout.name.eq_ignore_ascii_case(parent))
+            };
+            constraints.references.iter().any(|(parent, _)| is_later(parent))
+        });
+        Self { steps: steps.filter(|step| !step.edits.is_empty()).collect(), tangled }
     }
 }
 

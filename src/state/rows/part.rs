@@ -4,11 +4,11 @@ use std::{collections::BTreeMap, mem, sync::Arc};
 
 use super::{Rows, Settled, is_provisional};
 use crate::{
-    data::{Key, Row, Shape, Value},
+    data::{Cascade, Key, Row, Shape, Value, from_orm},
     error::{Error, Result},
     state::{
         Diff, Model, Part, Place, Stored,
-        model::{column_at, from_row, set_owner, to_row},
+        model::{column_at, from_row, set_cell, set_owner, to_row},
     },
 };
 
@@ -136,6 +136,16 @@ impl<M: Model> Part for Rows<M> {
         if self.edits.is_empty() { Ok(()) } else { self.diff_edits(before, place, diff) }
     }
 
+    fn cascade(&mut self, cascade: Cascade, columns: &[u16], is_orphan: &dyn Fn(&Key) -> bool) {
+        let orphans = self.entries().filter(|(_, row)| is_orphan(&pick(*row, columns)));
+        let orphans: Vec<_> = orphans.map(|(key, row)| (key.clone(), row.clone())).collect();
+        for (key, mut row) in orphans {
+            // A field that cannot be NULL leaves an orphan, for which the update is refused.
+            columns.iter().for_each(|&column| _ = set_cell(&mut row, column, Value::Null));
+            self.edits.insert(key, (cascade == Cascade::SetNull).then_some(row));
+        }
+    }
+
     fn adopt(&mut self, draft: Self, _: impl Iterator<Item = u16>) {
         *self = draft;
         self.settle();
@@ -154,4 +164,12 @@ impl<M: Model> Stored for Rows<M> {
     fn cell(&self, _: u16) -> Value {
         Value::Null
     }
+
+    fn project(&self, columns: &[u16]) -> Vec<Key> {
+        self.iter().map(|row| pick(row, columns)).collect()
+    }
+}
+
+fn pick<M: Model>(row: &M, columns: &[u16]) -> Key {
+    columns.iter().map(|&column| from_orm(row.get(column_at::<M>(column)))).collect()
 }
