@@ -42,6 +42,7 @@ mod board;
 mod clock;
 pub mod config;
 mod data;
+mod drain;
 mod error;
 #[cfg(feature = "generate")]
 pub mod generate;
@@ -70,6 +71,7 @@ pub use self::{
     clock::Clock,
     config::Config,
     data::PlayerId,
+    drain::{Drain, Drained, drain},
     error::{Error, ErrorKind, Result},
     node::{Node, NodeBuilder},
     pending::Pending,

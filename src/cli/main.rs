@@ -3,6 +3,7 @@
 //! Each subcommand is a file with an `Args` struct whose doc comments are its help.
 
 mod demo;
+mod drain;
 mod entries;
 mod failure;
 mod generate;
@@ -37,6 +38,7 @@ enum Command {
     Generate(generate::Args),
     Hold(hold::HoldArgs),
     Evict(hold::EvictArgs),
+    Drain(drain::Args),
 }
 
 fn main() -> ExitCode {
@@ -55,6 +57,7 @@ fn run(command: Command, settings: &Settings) -> Result<(), Failure> {
         Command::Generate(args) => args.run(settings),
         Command::Hold(args) => args.run(&settings.load()?),
         Command::Evict(args) => args.run(&settings.load()?),
+        Command::Drain(args) => args.run(&settings.load()?),
         Command::Demo(args) => args.run(),
     }
 }

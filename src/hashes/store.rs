@@ -171,6 +171,7 @@ impl HashStore {
     /// Returns the places in `writes` of the deltas that did not find the version they follow.
     pub(crate) async fn write(&self, writes: &[HashWrite<'_>]) -> Result<Vec<usize>> {
         let (mut missed, mut first) = (Vec::new(), 0);
+        let cluster = self.link.redis().is_cluster();
         while first < writes.len() {
             let mut fields = 0;
             let fitting = writes[first..].iter().take(KEYS_PER_SCRIPT).take_while(|write| {
@@ -179,16 +180,21 @@ impl HashStore {
                 has_room
             });
             let part = &writes[first..][..fitting.count()];
-            let (places,): (Vec<usize>,) = self.link.run(&self.script(part)).await?;
-            missed.extend(places.into_iter().map(|place| first + place));
-            first += part.len();
+            // In a cluster, only one player's keys are sure to be in one slot.
+            let scripts: Vec<_> = part.chunk_by(|a, b| !cluster || a.id == b.id).collect();
+            let mut commands = redis::pipe();
+            scripts.iter().for_each(|writes| self.add_script(&mut commands, writes));
+            let replies: Vec<Vec<usize>> = self.link.run(&commands).await?;
+            for (script, places) in scripts.iter().zip(replies) {
+                missed.extend(places.into_iter().map(|place| first + place));
+                first += script.len();
+            }
         }
         metrics::counter!("gamenode_hash_writes_total").increment(writes.len() as u64);
         Ok(missed)
     }
 
-    fn script(&self, writes: &[HashWrite<'_>]) -> redis::Pipeline {
-        let mut script = redis::pipe();
+    fn add_script(&self, script: &mut redis::Pipeline, writes: &[HashWrite<'_>]) {
         // The text is small beside its arguments, and unlike a digest it cannot be forgotten.
         script.cmd("EVAL").arg(include_str!("write.lua")).arg(writes.len());
         for write in writes {
@@ -206,7 +212,6 @@ impl HashStore {
             script.arg(write.checksum.map(|checksum| (CHECKSUM_FIELD, checksum)));
             script.arg(VERSION_FIELD).arg(tag(write.table, write.version));
         }
-        script
     }
 
     /// The braces keep a player's hashes in one slot of a Redis Cluster.

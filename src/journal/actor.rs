@@ -36,7 +36,7 @@ pub(crate) struct RedisActor {
     /// Whether a call to the journal is under way. Frames grow meanwhile: that is the batching.
     calling: bool,
     last_call: Option<Instant>,
-    run_id: String,
+    run_id: Option<String>,
     trimmed: u64,
     meters: Meters,
 }
@@ -83,7 +83,7 @@ impl RedisActor {
             journaling: false,
             calling: false,
             last_call: None,
-            run_id: String::new(),
+            run_id: None,
             trimmed: 0,
             meters: Meters {
                 updates: metrics::counter!("gamenode_updates_total"),
@@ -167,7 +167,7 @@ impl RedisActor {
         let (stream, committed, run_id) =
             (stream.clone(), self.ledger.committed(), self.run_id.clone());
         (self.calling, self.last_call) = (true, Some(Instant::now()));
-        let call = async move { stream.resume(committed, &run_id).await }.into_actor(self);
+        let call = async move { stream.resume(committed, run_id).await }.into_actor(self);
         context.spawn(call.map(|outcome: Result<Resumed>, actor, context| {
             actor.calling = false;
             match outcome {

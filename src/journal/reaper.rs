@@ -9,18 +9,22 @@ use crate::{
     store::{Link, Redis},
 };
 
+/// Longer than it takes for a silent seat to count as dead.
+const PATIENCE_HEARTBEATS: u32 = 15;
+
 pub(crate) struct Reaper {
     roster: Roster,
     redis: Option<Link>,
     watch: Watch,
     /// The operator has said that Redis is gone for good.
     pub(crate) without_journals: bool,
+    pub(crate) seats_closed: u32,
 }
 
 impl Reaper {
     pub(crate) fn new(roster: Roster, redis: Option<&Redis>) -> Self {
         let redis = redis.map(|redis| redis.link(HEARTBEAT));
-        Self { roster, redis, watch: Watch::default(), without_journals: false }
+        Self { roster, redis, watch: Watch::default(), without_journals: false, seats_closed: 0 }
     }
 
     /// Sweeps once a heartbeat, for ever, sparing the seat of `own_epoch`.
@@ -33,8 +37,27 @@ impl Reaper {
         }
     }
 
+    /// Closes the dead seats, watching each that `matters` until it beats or counts as dead.
+    /// Returns those that stay.
+    pub(crate) async fn settle(
+        &mut self,
+        matters: impl Fn(&seat::Model) -> bool,
+    ) -> Result<Vec<seat::Model>> {
+        let mut staying = self.sweep(0).await?;
+        let beat = |seat: &seat::Model| (seat.epoch, seat.heartbeat);
+        let first: Vec<_> = staying.iter().filter(|seat| matters(seat)).map(beat).collect();
+        for _ in 0..PATIENCE_HEARTBEATS {
+            if !staying.iter().any(|seat| first.contains(&beat(seat))) {
+                break;
+            }
+            tokio::time::sleep(HEARTBEAT).await;
+            staying = self.sweep(0).await?;
+        }
+        Ok(staying)
+    }
+
     /// Closes the seats that are dead by now. Returns those that stay, but for that of `own_epoch`.
-    pub(crate) async fn sweep(&mut self, own_epoch: i64) -> Result<Vec<seat::Model>> {
+    async fn sweep(&mut self, own_epoch: i64) -> Result<Vec<seat::Model>> {
         let seats = self.roster.occupied().await.inspect_err(|_| self.watch.forget())?;
         let (mut staying, mut failure) = (Vec::new(), None);
         for seat in seats.into_iter().filter(|seat| seat.epoch != own_epoch) {
@@ -73,6 +96,8 @@ impl Reaper {
         }
         seat.vacate().await?;
         pulse.stop(journal.as_ref(), seen.epoch).await;
+        self.seats_closed += 1;
+        tracing::info!(seat = seen.seat, "closed the seat of a dead node");
         metrics::counter!("gamenode_seats_closed_total").increment(1);
         Ok(true)
     }

@@ -5,7 +5,7 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use redis::{InfoDict, Value};
+use redis::Value;
 
 use super::ledger::Append;
 use crate::{
@@ -17,6 +17,7 @@ use crate::{
 
 /// After this long, acknowledgements come from SQL instead.
 const TIMEOUT: Duration = Duration::from_secs(1);
+const REPLICA_TIMEOUT: Duration = Duration::from_millis(500);
 /// A frame can be several mebibytes.
 const FRAMES_PER_READ: usize = 64;
 
@@ -31,12 +32,16 @@ pub(crate) struct Stream {
 pub(super) struct Resumed {
     pub(super) last_frame: u64,
     /// Changes when Redis restarts or another server takes its place.
-    pub(super) run_id: String,
+    pub(super) run_id: Option<String>,
 }
 
 impl Stream {
     pub(crate) fn new(redis: &Redis, seat: Arc<Seat>) -> Self {
-        Self { link: redis.link(TIMEOUT), key: Self::key_of(redis, seat.number).into(), seat }
+        Self {
+            link: redis.pinned_link(TIMEOUT),
+            key: Self::key_of(redis, seat.number).into(),
+            seat,
+        }
     }
 
     pub(crate) fn key_of(redis: &Redis, seat: i32) -> String {
@@ -58,20 +63,30 @@ impl Stream {
             commands.cmd("XADD").arg(&*self.key).arg("NOMKSTREAM").arg(self.id(frame.number));
             commands.arg("frame").arg(frame.bytes.as_slice()).ignore();
         }
-        let (length,): (u64,) = self.link.run(commands.cmd("XLEN").arg(&*self.key)).await?;
-        if length != append.through - append.committed {
+        commands.cmd("XLEN").arg(&*self.key);
+        let wanted_replicas = self.await_replicas(&mut commands);
+        let counts: Vec<u64> = self.link.run(&commands).await?;
+        if counts.first() != Some(&(append.through - append.committed)) {
             return Err(Error::unavailable("Redis has lost frames of the journal"));
         }
-        Ok(())
+        match counts.get(1) {
+            Some(&replicas) if replicas < wanted_replicas => Err(Error::unavailable(format_args!(
+                "{replicas} of {wanted_replicas} replicas of Redis have the journal"
+            ))),
+            _ => Ok(()),
+        }
     }
 
     /// Finds out what the journal has after `committed`, and fences it if it has lost its fence.
-    pub(super) async fn resume(&self, committed: u64, known_run_id: &str) -> Result<Resumed> {
-        let (info,): (InfoDict,) = self.link.run(redis::pipe().cmd("INFO").arg("server")).await?;
-        let run_id: String = info.get("run_id").unwrap_or_default();
+    pub(super) async fn resume(
+        &self,
+        committed: u64,
+        known_run_id: Option<String>,
+    ) -> Result<Resumed> {
+        let run_id = self.link.run_id().await?;
         let (epoch, last_frame) = self.last_id().await?;
         // This Redis may never have heard of the node that replaced us.
-        if epoch != self.seat.epoch || run_id != known_run_id {
+        if epoch != self.seat.epoch || run_id.is_none() || run_id != known_run_id {
             self.seat.confirm().await?;
         }
         let last_frame = if epoch == self.seat.epoch {
@@ -80,6 +95,12 @@ impl Stream {
             self.fence().await?;
             committed
         };
+        // WAIT covers only what this connection has written.
+        if last_frame > committed && self.link.redis().wait_for_replicas() > 0 {
+            return Err(Error::unavailable(
+                "the replicas of Redis may lack frames that SQL lacks too",
+            ));
+        }
         // After a hole in the middle, this fails until SQL has passed the hole.
         self.append(&Append { frames: Vec::new(), committed, through: last_frame }, true).await?;
         Ok(Resumed { last_frame, run_id })
@@ -89,7 +110,8 @@ impl Stream {
     pub(super) async fn fence(&self) -> Result<()> {
         let mut fence = redis::pipe();
         fence.cmd("XADD").arg(&*self.key).arg(self.id(0)).arg("fence").arg("").ignore();
-        self.link.run(&fence).await
+        self.await_replicas(&mut fence);
+        self.link.run::<Value>(&fence).await.map(drop)
     }
 
     /// Some of the frames of `epoch` that come after `position`.
@@ -125,6 +147,15 @@ impl Stream {
         let id = info.remove("last-generated-id").and_then(|id| redis::from_redis_value(id).ok());
         let id = id.and_then(|id: String| parse_id(&id));
         id.ok_or_else(|| Error::unavailable("Redis did not tell where the journal ends"))
+    }
+
+    /// Returns how many replicas are wanted. If any are, the last reply is how many there were.
+    fn await_replicas(&self, commands: &mut redis::Pipeline) -> u64 {
+        let wanted = self.link.redis().wait_for_replicas();
+        if wanted > 0 {
+            commands.cmd("WAIT").arg(wanted).arg(REPLICA_TIMEOUT.as_millis());
+        }
+        wanted.into()
     }
 
     fn trim(&self, commands: &mut redis::Pipeline, committed: u64) {

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use gamenode_entities::seat;
 use gamenode_migrations::{MigratorTrait, NodeMigrator};
 use tokio::task::JoinHandle;
 
@@ -14,9 +13,6 @@ use crate::{
     seat::{Company, HEARTBEAT, Pulse, Roster, Seat, with_schema_lock},
     store::{Link, Redis, Sql},
 };
-
-/// Longer than it takes for a silent seat to count as dead.
-const PATIENCE_HEARTBEATS: u32 = 15;
 
 /// The stores of a realm, with a seat taken.
 pub(crate) struct Stores {
@@ -53,7 +49,7 @@ impl Stores {
         };
 
         let mut reaper = Reaper::new(roster.clone(), redis.as_ref());
-        wait_out_the_dead(&mut reaper, company).await?;
+        reaper.settle(|seat| seat.alone || company == Company::Refused).await?;
         let journal_key = |number| redis.as_ref().map(|redis| Stream::key_of(redis, number));
         let seat = roster.take(company, journal_key).await?;
         let pulse_link = redis.as_ref().map(|redis| redis.link(HEARTBEAT));
@@ -76,24 +72,4 @@ impl Stores {
         self.sql.close().await;
         Ok(())
     }
-}
-
-/// Closes the dead seats. One that would be in the way is watched until it beats or counts as dead.
-async fn wait_out_the_dead(reaper: &mut Reaper, company: Company) -> Result<()> {
-    let in_the_way = |seats: Vec<seat::Model>| -> Vec<_> {
-        let seats = seats.into_iter().filter(|seat| seat.alone || company == Company::Refused);
-        seats.map(|seat| (seat.epoch, seat.heartbeat)).collect()
-    };
-    let first = in_the_way(reaper.sweep(0).await?);
-    for _ in 0..PATIENCE_HEARTBEATS {
-        if first.is_empty() {
-            break;
-        }
-        tokio::time::sleep(HEARTBEAT).await;
-        let now = in_the_way(reaper.sweep(0).await?);
-        if now.is_empty() || now.iter().any(|seat| !first.contains(seat)) {
-            break;
-        }
-    }
-    Ok(())
 }

@@ -4,6 +4,7 @@
 
 mod bags;
 mod crashes;
+mod drain;
 mod load_order;
 mod outages;
 mod players;
@@ -16,5 +17,6 @@ mod tiers;
 mod tiers_command;
 mod tiers_holds;
 mod tiers_nodes;
+mod topologies;
 mod updates;
 mod workload;

@@ -42,14 +42,24 @@ impl RedisServer {
 
     /// Starts a server with more arguments, which override the defaults.
     pub(crate) fn start_with(extra_args: &[&str]) -> Self {
-        let program = server_program(
+        let args = [&["--bind", "127.0.0.1", "--save", ""], extra_args].concat();
+        Self(Server::start(Self::program(), &args, new_folder(), "Ready to accept connections"))
+    }
+
+    /// Starts a sentinel with these lines of configuration.
+    pub(crate) fn start_sentinel(config: &str) -> Self {
+        let folder = new_folder();
+        fs::write(folder.path().join("sentinel.conf"), config).expect("cannot write sentinel.conf");
+        let args = ["./sentinel.conf", "--sentinel", "--bind", "127.0.0.1"];
+        Self(Server::start(Self::program(), &args, folder, "+monitor"))
+    }
+
+    fn program() -> PathBuf {
+        server_program(
             "GAMENODE_TEST_REDIS_SERVER",
             &["redis-server", "valkey-server"],
             "redis-server",
-        );
-        let args = [&["--bind", "127.0.0.1", "--save", ""], extra_args].concat();
-        let ready_line = "Ready to accept connections";
-        Self(Server::start(program, &args, new_folder(), ready_line))
+        )
     }
 
     pub(crate) fn url(&self) -> String {
@@ -274,7 +284,7 @@ fn new_folder() -> TempDir {
     TempDir::with_prefix("gamenode-test-").expect("cannot create a temporary folder")
 }
 
-fn free_port() -> u16 {
+pub(crate) fn free_port() -> u16 {
     let random = RandomState::new();
     (0..1000)
         .map(|draw| (PORTS.start + random.hash_one(draw) % (PORTS.end - PORTS.start)) as u16)
@@ -313,7 +323,7 @@ fn find_program(names: &[&str], first_folders: &[PathBuf]) -> Option<PathBuf> {
 }
 
 /// Returns what a command prints, and panics with it if the command fails.
-fn run(command: &mut Command) -> String {
+pub(crate) fn run(command: &mut Command) -> String {
     let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
     let stdout = String::from_utf8_lossy(&output.stdout);
     let stderr = String::from_utf8_lossy(&output.stderr);

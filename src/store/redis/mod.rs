@@ -1,17 +1,18 @@
 //! Connections to Redis, each checked before it is trusted.
 
+mod connection;
+mod topology;
+
 use std::{
     fmt,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use redis::{
-    AsyncConnectionConfig, Client, FromRedisValue, InfoDict, IntoConnectionInfo, Pipeline,
-    RedisError, aio::MultiplexedConnection, io::tcp::TcpSettings,
-};
+use redis::{FromRedisValue, InfoDict, Pipeline, RedisError};
 use tokio::sync::Mutex;
 
+use self::{connection::Connection, topology::Topology};
 use crate::{
     config::ServerUrl,
     error::{Error, Result},
@@ -20,6 +21,8 @@ use crate::{
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 /// After a failure, calls fail at once for this long, so that nobody queues behind a dead server.
 const REST_AFTER_FAILURE: Duration = Duration::from_millis(250);
+/// Enough to follow a key through a cluster's resharding.
+const REDIRECTS: u32 = 4;
 const OLDEST_MAJOR_VERSION: u32 = 7;
 
 /// A realm's Redis.
@@ -27,7 +30,7 @@ const OLDEST_MAJOR_VERSION: u32 = 7;
 pub(crate) struct Redis(Arc<Server>);
 
 struct Server {
-    client: Client,
+    topology: Topology,
     url: ServerUrl,
     realm: String,
     /// The identity of the database that the realm's keys must come from.
@@ -41,35 +44,52 @@ struct Server {
 pub(crate) struct Link {
     redis: Redis,
     timeout: Duration,
+    redirects: u32,
     state: Arc<Mutex<LinkState>>,
 }
 
 enum LinkState {
     Unused,
-    Up(MultiplexedConnection),
-    Failed { at: Instant, error: Error },
+    /// With the name of the server, which changes when it restarts or another takes its place.
+    Up(Connection, Option<String>),
+    Failed {
+        at: Instant,
+        error: Error,
+    },
 }
 
 impl Redis {
     /// Checks that the server answers and can be trusted with the journal.
     pub(crate) async fn open(url: &ServerUrl, realm: &str, identity: i64) -> Result<Self> {
-        let client = url
-            .expose()
-            .into_connection_info()
-            .map(|info| info.set_tcp_settings(TcpSettings::default().set_nodelay(true)))
-            .and_then(Client::open)
-            .map_err(|_| {
-                Error::invalid(format_args!("redis_url {url} is not like redis://host:6379/0"))
-            })?;
-        let redis =
-            Self(Arc::new(Server { client, url: url.clone(), realm: realm.into(), identity }));
-        redis.connect(CONNECT_TIMEOUT).await?;
+        let (topology, url, realm) = (Topology::parse(url)?, url.clone(), realm.into());
+        let redis = Self(Arc::new(Server { topology, url, realm, identity }));
+        redis.connect(CONNECT_TIMEOUT, REDIRECTS).await?;
         Ok(redis)
     }
 
     /// A new connection, whose calls fail after `timeout`. They may have run all the same.
     pub(crate) fn link(&self, timeout: Duration) -> Link {
-        Link { redis: self.clone(), timeout, state: Arc::new(Mutex::new(LinkState::Unused)) }
+        Link {
+            redis: self.clone(),
+            timeout,
+            redirects: REDIRECTS,
+            state: Arc::new(Mutex::new(LinkState::Unused)),
+        }
+    }
+
+    /// Like [`link`](Self::link), but it never moves to another server without a failure.
+    pub(crate) fn pinned_link(&self, timeout: Duration) -> Link {
+        Link { redirects: 0, ..self.link(timeout) }
+    }
+
+    /// Whether the keys of one script or transaction must share a hash tag.
+    pub(crate) fn is_cluster(&self) -> bool {
+        self.0.topology.is_cluster()
+    }
+
+    /// How many replicas must have a frame before it is acknowledged.
+    pub(crate) fn wait_for_replicas(&self) -> u32 {
+        self.0.topology.wait_for_replicas
     }
 
     /// A key of this realm.
@@ -77,23 +97,26 @@ impl Redis {
         format!("{}:{name}", self.0.realm)
     }
 
-    async fn connect(&self, timeout: Duration) -> Result<MultiplexedConnection> {
-        let Server { client, url, realm, identity } = &*self.0;
+    async fn connect(
+        &self,
+        timeout: Duration,
+        redirects: u32,
+    ) -> Result<(Connection, Option<String>)> {
+        let Server { topology, url, realm, identity } = &*self.0;
         let unreachable = |error: RedisError| {
             Error::unavailable(format_args!(
                 "cannot use Redis at {url}: {error}; check that it is running and that redis_url \
                  (or GAMENODE_REDIS_URL) has its address and password"
             ))
         };
-        let settings = AsyncConnectionConfig::new()
-            .set_connection_timeout(Some(CONNECT_TIMEOUT))
-            .set_response_timeout(Some(timeout));
-        let connection = client.get_multiplexed_async_connection_with_config(&settings).await;
-        let mut connection = connection.map_err(unreachable)?;
-
-        // Managed services often disable CONFIG, but not INFO.
-        let info = redis::cmd("INFO").query_async(&mut connection).await.map_err(unreachable)?;
-        check_server(&info).map_err(|error| error.during(format_args!("Redis at {url}")))?;
+        let mut connection = topology.connect(timeout, redirects).await.map_err(unreachable)?;
+        let servers = connection.info().await.map_err(unreachable)?;
+        servers
+            .iter()
+            .try_for_each(check_server)
+            .map_err(|error| error.during(format_args!("Redis at {url}")))?;
+        let run_id =
+            servers.first().filter(|_| !topology.is_cluster()).and_then(|info| info.get("run_id"));
 
         let key = self.key("database");
         let owner = redis::cmd("GET").arg(&key).query_async(&mut connection).await;
@@ -109,7 +132,7 @@ impl Redis {
                  another name or, if that database is gone for good, run `redis-cli DEL {key}`"
             )));
         }
-        Ok(connection)
+        Ok((connection, run_id))
     }
 }
 
@@ -138,7 +161,7 @@ impl Link {
 
     /// Sends the commands. After an error, any of them may have run.
     pub(crate) async fn run<T: FromRedisValue>(&self, commands: &Pipeline) -> Result<T> {
-        let mut connection = self.connection().await?;
+        let (mut connection, _) = self.connection(|_| ()).await?;
         match commands.query_async(&mut connection).await {
             Ok(replies) => Ok(replies),
             Err(error) => {
@@ -153,20 +176,29 @@ impl Link {
         }
     }
 
-    async fn connection(&self) -> Result<MultiplexedConnection> {
+    /// The name of the server, which changes when it restarts or another takes its place. A cluster
+    /// has none.
+    pub(crate) async fn run_id(&self) -> Result<Option<String>> {
+        Ok(self.connection(Option::clone).await?.1)
+    }
+
+    async fn connection<T>(
+        &self,
+        look: impl FnOnce(&Option<String>) -> T,
+    ) -> Result<(Connection, T)> {
         let mut state = self.state.lock().await;
         match &*state {
-            LinkState::Up(connection) => return Ok(connection.clone()),
+            LinkState::Up(connection, run_id) => return Ok((connection.clone(), look(run_id))),
             LinkState::Failed { at, error } if at.elapsed() < REST_AFTER_FAILURE => {
                 return Err(error.clone());
             }
             _ => {}
         }
-        let connection = self.redis.connect(self.timeout).await;
-        *state = match &connection {
-            Ok(connection) => LinkState::Up(connection.clone()),
+        let connected = self.redis.connect(self.timeout, self.redirects).await;
+        *state = match &connected {
+            Ok((connection, run_id)) => LinkState::Up(connection.clone(), run_id.clone()),
             Err(error) => LinkState::Failed { at: Instant::now(), error: error.clone() },
         };
-        connection
+        connected.map(|(connection, run_id)| (connection, look(&run_id)))
     }
 }
