@@ -42,9 +42,15 @@ pub(super) fn to_rows(table: &Table, fields: &[Field]) -> Option<Vec<Row>> {
 }
 
 /// Does not depend on the order of the fields, which Redis does not keep.
-pub(super) fn checksum(fields: &[Field]) -> u32 {
+///
+/// A row holds its own key, so a many-row table is read and checked without the fields' names.
+pub(super) fn checksum(table: &Table, fields: &[Field]) -> u32 {
+    let empty = crc32fast::Hasher::new();
     fields.iter().fold(0, |sum: u32, (name, value)| {
-        let mut hasher = crc32fast::Hasher::new_with_initial(crc32fast::hash(name));
+        let mut hasher = empty.clone();
+        if table.shape == Shape::One {
+            hasher.update(name);
+        }
         hasher.update(value);
         // A CRC is linear, so two fields could swap values unnoticed without the multiplication.
         let crc = hasher.finalize();

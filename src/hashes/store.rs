@@ -14,7 +14,7 @@ use super::{
     log::take_writes,
 };
 use crate::{
-    data::{PlayerId, Root, Row, Table},
+    data::{PlayerId, Root, Row, Shape, Table},
     error::Result,
     store::{Link, Redis},
 };
@@ -57,7 +57,7 @@ impl<'a> HashWrite<'a> {
     ) -> Self {
         let set = fields::from_rows(table, rows);
         Self {
-            checksum: Some(fields::checksum(&set)),
+            checksum: Some(fields::checksum(table, &set)),
             set,
             ..Self::delta(table, id, None, version, lifetime_seconds)
         }
@@ -107,7 +107,8 @@ impl HashStore {
         commands.ignore_errors();
         for (id, _) in players {
             for table in tables {
-                commands.cmd("HGETALL").arg(self.key(table, *id));
+                let command = if table.shape == Shape::One { "HGETALL" } else { "HVALS" };
+                commands.cmd(command).arg(self.key(table, *id));
             }
         }
         let mut hashes = self.link.run::<Vec<redis::Value>>(&commands).await?.into_iter();
@@ -226,12 +227,26 @@ fn tag(table: &Table, version: Version) -> String {
 }
 
 fn parse(table: &Table, version: Version, hash: redis::Value) -> Option<Vec<Row>> {
-    let mut fields: Vec<Field> = redis::from_redis_value(hash).ok()?;
-    let mut take = |name: &str| {
-        let index = fields.iter().position(|field| field.0 == name.as_bytes())?;
-        String::from_utf8(fields.swap_remove(index).1).ok()
+    let bytes =
+        |value| if let redis::Value::BulkString(bytes) = value { bytes } else { Vec::new() };
+    let mut fields: Vec<Field> = match table.shape {
+        Shape::One => {
+            hash.into_map_iter().ok()?.map(|(name, value)| (bytes(name), bytes(value))).collect()
+        }
+        Shape::Many => {
+            hash.into_sequence().ok()?.into_iter().map(|value| (Vec::new(), bytes(value))).collect()
+        }
     };
-    let (found, checksum) = (take(VERSION_FIELD)?, take(CHECKSUM_FIELD)?);
-    let current = found == tag(table, version) && checksum.parse() == Ok(fields::checksum(&fields));
-    current.then(|| fields::to_rows(table, &fields))?
+    // Without their names, these two are known by their values: no row is encoded as plain text.
+    let mut take = |name: &str, fits: &dyn Fn(&[u8]) -> bool| {
+        let is_it =
+            |field: &Field| (field.0.is_empty() || field.0 == name.as_bytes()) && fits(&field.1);
+        let index = fields.iter().rposition(is_it)?;
+        Some(fields.swap_remove(index).1)
+    };
+    let tag = tag(table, version);
+    take(VERSION_FIELD, &|value| value == tag.as_bytes())?;
+    let checksum = take(CHECKSUM_FIELD, &|value| value.iter().all(u8::is_ascii_digit))?;
+    let whole = checksum == itoa::Buffer::new().format(fields::checksum(table, &fields)).as_bytes();
+    whole.then(|| fields::to_rows(table, &fields))?
 }

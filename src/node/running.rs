@@ -88,8 +88,8 @@ impl Running {
             config: config.tiers,
             bulk: Bulk::default(),
         });
-        let tier_actor = TierActor::new(tiers.clone());
-        let tier_actor = TierActor::start_in_arbiter(&threads.store, |_| tier_actor);
+        let tier_actor = TierActor::new(tiers.clone(), threads.store.clone());
+        let tier_actor = TierActor::start_in_arbiter(&threads.play[0], |_| tier_actor);
 
         let services = Arc::new(Services {
             intake: intake.clone(),

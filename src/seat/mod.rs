@@ -64,7 +64,12 @@ impl Seat {
 
     /// Commits unless this node has been replaced.
     pub(crate) async fn commit(&self, txn: Txn) -> Result<()> {
-        self.update(&txn, "epoch = epoch", "", []).await?;
+        // A shared lock fences as well, and lets transactions share one sync of the log.
+        let lock = if txn.is_mysql() { " LOCK IN SHARE MODE" } else { "" };
+        let text = format!("SELECT epoch FROM gamenode_seat WHERE seat = ? AND epoch = ?{lock}");
+        if txn.query(text, self.key()).await?.is_empty() {
+            return Err(self.lose());
+        }
         txn.commit().await
     }
 

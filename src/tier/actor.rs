@@ -6,7 +6,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use actix::{Actor, ActorFutureExt, AsyncContext, Context, Handler, Message, WrapFuture};
+use actix::{
+    Actor, ActorFutureExt, ArbiterHandle, AsyncContext, Context, Handler, Message, WrapFuture,
+};
 use foldhash::{HashMap, HashSet};
 
 use super::{
@@ -17,7 +19,7 @@ use super::{
 use crate::{
     data::{PlayerId, Root, TableId},
     error::{Error, ErrorKind, Result},
-    pending::Reply,
+    pending::{Pending, Reply},
     store::Query,
 };
 
@@ -37,8 +39,12 @@ const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 ///
 /// A player's actor has one request out at a time, so only two orders need care: a claim follows
 /// the sign-ups before it, and a release that failed.
+///
+/// It runs beside the players and has the batches run on the store thread, so that a thread is
+/// woken once for a batch and not for each player.
 pub(crate) struct TierActor {
     tiers: Arc<Tiers>,
+    store_thread: ArbiterHandle,
     claims: VecDeque<Queued>,
     claim_batches: usize,
     /// Claims that rest until their player's holder may have let go.
@@ -72,9 +78,10 @@ struct Queued {
 }
 
 impl TierActor {
-    pub(crate) fn new(tiers: Arc<Tiers>) -> Self {
+    pub(crate) fn new(tiers: Arc<Tiers>, store_thread: ArbiterHandle) -> Self {
         Self {
             tiers,
+            store_thread,
             claims: VecDeque::new(),
             claim_batches: 0,
             resting: 0,
@@ -114,11 +121,12 @@ impl TierActor {
         let batch = self.sql_first.drain(..self.sql_first.len().min(REQUESTS_PER_BATCH));
         let batch = batch.map(|(_, request)| request).collect();
         let (tiers, mut count) = (self.tiers.clone(), self.sql_first_count);
-        let commit = async move {
+        let commit = Pending::spawn(&self.store_thread, async move {
             tiers.commit_first(batch, &mut count).await;
-            count
-        };
-        context.spawn(commit.into_actor(self).map(|count, actor, context| {
+            Ok(count)
+        });
+        context.spawn(commit.into_actor(self).map(|count: Result<u64>, actor, context| {
+            let Ok(count) = count else { return };
             (actor.sql_first_since, actor.sql_first_count) = (None, count);
             actor.run(context);
         }));
@@ -131,8 +139,11 @@ impl TierActor {
             Arc::ptr_eq(&release.root, &root)
         });
         self.releasing = true;
-        let release = async move { (tiers.release(&root, &batch).await, batch) };
-        context.spawn(release.into_actor(self).map(|(outcome, batch), actor, context| {
+        let release = Pending::spawn(&self.store_thread, async move {
+            Ok((tiers.release(&root, &batch).await, batch))
+        });
+        context.spawn(release.into_actor(self).map(|tried: Result<_>, actor, context| {
+            let Ok((outcome, batch)) = tried else { return };
             let Some(error) = outcome.err().filter(|_| !actor.tiers.seat.is_lost()) else {
                 for release in batch {
                     actor.unreleased.remove(&identity(&release.root, release.id));
@@ -183,7 +194,8 @@ impl TierActor {
         };
         let attempts = batch.iter().map(attempt).collect();
         self.claim_batches += 1;
-        let claim = async move { tiers.claim(&root, &attempts).await };
+        let claim =
+            Pending::spawn(&self.store_thread, async move { tiers.claim(&root, &attempts).await });
         context.spawn(claim.into_actor(self).map(|outcomes, actor, context| {
             actor.claim_batches -= 1;
             actor.answer(batch, outcomes, context);
