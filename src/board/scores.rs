@@ -1,73 +1,42 @@
 //! One player's scores, and what an update does to them. No I/O.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
-use super::rules::{BoardId, Rules, SEASON, Source};
+use super::{
+    Division, IntoScore, Score,
+    calendar::Season,
+    key::Key,
+    rules::{Binding, BoardId, Rules, Source},
+    standing::{HIDDEN_SEASON, Standing, reach},
+};
 use crate::{
     clock::Clock,
     data::{Edit, PlayerId, Root, Row, RowOp, RowOps, Value},
-    error::{Error, Result},
+    error::{ErrorKind, Result},
 };
-
-/// Up to here a double holds every integer.
-const MAX_EXACT_INTEGER: u64 = 1 << 53;
-
-/// A number that can be a score: a finite float, or an integer up to 2^53 either way.
-pub trait IntoScore {
-    /// Refuses a number that would have to be rounded.
-    fn into_score(self) -> Result<f64>;
-}
-
-impl IntoScore for f64 {
-    fn into_score(self) -> Result<f64> {
-        // Adding zero turns -0 into 0, so that the two tie.
-        if self.is_finite() { Ok(self + 0.0) } else { Err(not_a_score(self)) }
-    }
-}
-
-impl IntoScore for f32 {
-    fn into_score(self) -> Result<f64> {
-        f64::from(self).into_score()
-    }
-}
-
-macro_rules! integer_scores {
-    ($($integer:ty)*) => {$(
-        impl IntoScore for $integer {
-            fn into_score(self) -> Result<f64> {
-                let exact = (self as i128).unsigned_abs() <= MAX_EXACT_INTEGER.into();
-                if exact { Ok(self as f64) } else { Err(not_a_score(self)) }
-            }
-        }
-    )*};
-}
-integer_scores!(i8 i16 i32 i64 u8 u16 u32 u64 usize);
-
-fn not_a_score(number: impl std::fmt::Display) -> Error {
-    Error::invalid(format_args!("a score is a finite float or an integer up to 2^53, not {number}"))
-}
-
-/// Where a player stands on a board, apart from his id.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Standing {
-    pub(super) score: f64,
-    pub(super) subscore: f64,
-    pub(super) reached_micros: i64,
-}
 
 /// What the boards must learn of a change.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct BoardEvent {
     pub(super) board: BoardId,
     pub(super) player: PlayerId,
-    pub(super) new: Option<Standing>,
+    pub(super) news: News,
 }
 
-pub(crate) type BoardEvents = SmallVec<[BoardEvent; 2]>;
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum News {
+    Scored { season: Arc<Season>, old: Option<Key>, new: Option<Standing> },
+    Hidden(bool),
+    Renamed,
+}
 
-/// A player's standings.
+pub(crate) type BoardEvents = SmallVec<[BoardEvent; 1]>;
+
+/// A player's standings, each with its board and season.
 #[derive(Default)]
-pub(crate) struct Scores(SmallVec<[(BoardId, Standing); 2]>);
+pub(crate) struct Scores(Vec<(BoardId, u32, Standing)>);
 
 /// The changes that one update makes to a player's scores.
 pub(crate) struct ScoreDraft<'a> {
@@ -86,24 +55,49 @@ impl Scores {
     /// From the rows that [`Rules::select_scores`] found.
     pub(crate) fn load(rules: &Rules, rows: &[Row]) -> Self {
         let standing = |row: &Row| {
-            let [board, _, _, score, subscore, reached] = &row[..] else { return None };
-            let (score, subscore) = (score.as_float()?, subscore.as_float()?);
-            let standing = Standing { score, subscore, reached_micros: reached.as_int()? };
-            Some((rules.named(board.as_text()?).ok()?.id, standing))
+            let [board, season, _, rest @ ..] = &row[..] else { return None };
+            let board = rules.named(board.as_text()?).ok()?.id;
+            Some((board, season.as_int()?.try_into().ok()?, Standing::from_cells(rest)?))
         };
-        Self(rows.iter().filter_map(standing).collect())
+        let mut standings = Vec::with_capacity(rows.len());
+        standings.extend(rows.iter().filter_map(standing));
+        Self(standings)
     }
 
     /// Takes over what a draft of these scores came to.
     pub(crate) fn apply(&mut self, events: &[BoardEvent]) {
         for event in events {
-            self.0.retain(|(board, _)| *board != event.board);
-            self.0.extend(event.new.map(|standing| (event.board, standing)));
+            let Some((season, new)) = event.row() else { continue };
+            let is_replaced = |old: u32| old == season || (old != HIDDEN_SEASON && old < season);
+            self.0.retain(|(board, old, _)| *board != event.board || !is_replaced(*old));
+            if let Some(new) = new {
+                self.0.reserve_exact(1);
+                self.0.push((event.board, season, new.clone()));
+            }
         }
     }
 
-    fn on(&self, board: BoardId) -> Option<Standing> {
-        self.0.iter().find(|(found, _)| *found == board).map(|(_, standing)| *standing)
+    fn on(&self, board: BoardId, season: u32) -> Option<&Standing> {
+        self.0.iter().find(|found| (found.0, found.1) == (board, season)).map(|found| &found.2)
+    }
+}
+
+impl BoardEvent {
+    /// The season of the row that changes, and what it becomes.
+    fn row(&self) -> Option<(u32, Option<&Standing>)> {
+        static MARK: Standing = Standing {
+            division: Division(0),
+            score: 0.0,
+            subscore: 0.0,
+            reached_micros: 0,
+            hidden: true,
+            metadata: None,
+        };
+        match &self.news {
+            News::Scored { season, new, .. } => Some((season.number, new.as_ref())),
+            News::Hidden(hidden) => Some((HIDDEN_SEASON, hidden.then_some(&MARK))),
+            News::Renamed => None,
+        }
     }
 }
 
@@ -118,21 +112,28 @@ impl<'a> ScoreDraft<'a> {
         Self { rules, clock, root, player, before, events: BoardEvents::new() }
     }
 
-    pub(crate) fn submit(&mut self, board: &str, score: f64) -> Result<()> {
-        let rules = self.rules.named(board)?;
-        if !std::ptr::eq(&*rules.root, self.root) {
-            return Err(Error::invalid(format_args!(
-                "the board {board} ranks {}",
-                rules.root.name()
-            )));
+    pub(crate) fn submit(&mut self, board: &str, score: Score) -> Result<()> {
+        let (board, mut submitted) = (self.taking_scores(board)?, score.0?);
+        if let Some(column) = &board.rules.config.division {
+            // `follow` puts the column's value in its place.
+            if submitted.division.replace(Division::default()).is_some() {
+                let rule = format_args!("takes its divisions from {column}; change that");
+                return Err(board.rules.error(ErrorKind::Invalid, rule));
+            }
         }
-        if let Some(column) = &rules.config.score {
-            return Err(Error::invalid(format_args!(
-                "the board {board} follows {column}; change that"
-            )));
-        }
-        self.set(rules.id, Some((score, 0.0)));
-        Ok(())
+        self.edit(board, |before, season, now| {
+            board.rules.fold(before, &submitted, season, now).map(Some)
+        })
+    }
+
+    pub(super) fn remove(&mut self, board: &str) -> Result<()> {
+        self.edit(self.taking_scores(board)?, |_, _, _| Ok(None))
+    }
+
+    pub(super) fn set_hidden(&mut self, board: &str, hidden: bool) -> Result<()> {
+        let board = self.rules.named(board)?;
+        self.events.push(self.event(board, News::Hidden(hidden)));
+        self.edit(board, |before, _, _| Ok(before.cloned()))
     }
 
     /// Moves the player on the boards that follow columns which `ops` change, or on all such
@@ -148,17 +149,34 @@ impl<'a> ScoreDraft<'a> {
                 |op: &RowOp| op.table == source.table && op.edit.value_of(source.column).is_some();
             ops.is_none_or(|ops| ops.iter().any(sets))
         };
-        let read = |source: Source| match cell(root.position(source.table), source.column) {
+        let cell = |source: Source| cell(root.position(source.table), source.column);
+        let number = |source: Source| match cell(source) {
             Value::Int(number) => number.into_score().map(Some),
             Value::BigUnsigned(number) => number.into_score().map(Some),
             Value::Float(number) => number.into_score().map(Some),
             _ => Ok(None),
         };
         for board in rules.of(root) {
-            let Some(score) = board.score else { continue };
-            if touched(score) || board.subscore.is_some_and(touched) {
-                let subscore = board.subscore.map(read).transpose()?.flatten().unwrap_or_default();
-                self.set(board.id, read(score)?.map(|score| (score, subscore)));
+            let moved = [board.score, board.subscore, board.division].into_iter().flatten().any(touched);
+            let scored = || self.events.iter().any(|event| event.board == board.id);
+            if moved || (board.division.is_some() && scored()) {
+                self.edit(board, |before, _, now| {
+                    let mut new = before.cloned();
+                    if let Some(score) = board.score {
+                        let subscore = board.subscore.map(number).transpose()?.flatten();
+                        let pair = number(score)?.map(|score| (score, subscore.unwrap_or_default()));
+                        new = pair.map(|pair| reach(before, pair, now));
+                    }
+                    if let (Some(new), Some(source)) = (&mut new, board.division) {
+                        new.division = Division::of_cell(&cell(source))?;
+                    }
+                    Ok(new)
+                })?;
+            }
+        }
+        if ops.unwrap_or_default().iter().any(|op| renames(root, op)) {
+            for board in rules.of(root) {
+                self.events.push(self.event(board, News::Renamed));
             }
         }
         Ok(())
@@ -167,25 +185,74 @@ impl<'a> ScoreDraft<'a> {
     /// Adds the changed score rows to `ops`.
     pub(crate) fn finish(self, ops: &mut RowOps) -> BoardEvents {
         for event in &self.events {
-            let name = self.rules.boards[usize::from(event.board)].name.as_str();
-            let key = [name.into(), Value::Int(SEASON), self.player.into()];
-            let edit = event.new.map_or(Edit::Delete, |new| {
-                let rest = [new.score.into(), new.subscore.into(), new.reached_micros.into()];
-                Edit::Put(key.iter().cloned().chain(rest).collect())
-            });
-            let table = self.root.scores_table().id;
-            ops.push(RowOp { table, owner: self.player, key: key.into_iter().collect(), edit });
+            let Some((season, new)) = event.row() else { continue };
+            let (rules, owner) = (&self.rules.boards[usize::from(event.board)].rules, self.player);
+            let key = rules.row_key(season, owner).into_iter().collect();
+            let edit = new.map_or(Edit::Delete, |new| Edit::Put(rules.row(season, owner, new)));
+            ops.push(RowOp { table: self.root.scores_table().id, owner, key, edit });
         }
         self.events
     }
 
-    /// Repeating a score does not move the player.
-    fn set(&mut self, board: BoardId, scores: Option<(f64, f64)>) {
-        self.events.retain(|event| event.board != board);
-        if self.before.on(board).map(|old| (old.score, old.subscore)) != scores {
-            let reached_micros = self.clock.stamp_micros();
-            let new = scores.map(|(score, subscore)| Standing { score, subscore, reached_micros });
-            self.events.push(BoardEvent { board, player: self.player, new });
+    fn taking_scores(&self, name: &str) -> Result<&'a Binding> {
+        let board = self.rules.named(name)?;
+        if !std::ptr::eq(&*board.root, self.root) {
+            let rule = format_args!("ranks {}", board.root.name());
+            return Err(board.rules.error(ErrorKind::Invalid, rule));
         }
+        if let Some(column) = &board.rules.config.score {
+            let rule = format_args!("follows {column}; change that, or hide the player");
+            return Err(board.rules.error(ErrorKind::Invalid, rule));
+        }
+        Ok(board)
     }
+
+    /// `change` gets his standing so far, the open season and the time.
+    fn edit(
+        &mut self,
+        board: &Binding,
+        change: impl FnOnce(Option<&Standing>, u32, i64) -> Result<Option<Standing>>,
+    ) -> Result<()> {
+        let now_micros = self.clock.stamp_micros();
+        // One update stays in one season, even if that closes meanwhile.
+        let drafted = self.events.iter().enumerate().find_map(|(at, event)| match &event.news {
+            News::Scored { season, .. } if event.board == board.id => Some((at, season.clone())),
+            _ => None,
+        });
+        let (drafted, season) = drafted.unzip();
+        let season = season.unwrap_or_else(|| board.rules.calendar.season_at(now_micros));
+
+        let mut new = change(self.so_far(board.id, season.number), season.number, now_micros)?;
+        if let Some(new) = &mut new {
+            new.hidden = self.so_far(board.id, HIDDEN_SEASON).is_some();
+        }
+        if let Some(at) = drafted {
+            self.events.remove(at);
+        }
+        let before = self.before.on(board.id, season.number);
+        if before != new.as_ref() {
+            let old = before.and_then(|before| board.rules.key(self.player, before));
+            self.events.push(self.event(board, News::Scored { season, old, new }));
+        }
+        Ok(())
+    }
+
+    fn so_far(&self, board: BoardId, season: u32) -> Option<&Standing> {
+        let drafted = self.events.iter().filter(|event| event.board == board);
+        let drafted = drafted.filter_map(BoardEvent::row).rfind(|row| row.0 == season);
+        drafted.map_or_else(|| self.before.on(board, season), |row| row.1)
+    }
+
+    fn event(&self, board: &Binding, news: News) -> BoardEvent {
+        BoardEvent { board: board.id, player: self.player, news }
+    }
+}
+
+fn renames(root: &Root, op: &RowOp) -> bool {
+    op.table == root.tables[0].id
+        && match &op.edit {
+            Edit::Insert(_) => false,
+            Edit::Delete => true,
+            edit => root.nickname.is_some_and(|column| edit.value_of(column).is_some()),
+        }
 }

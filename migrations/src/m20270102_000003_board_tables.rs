@@ -1,0 +1,79 @@
+//! Scores, seasons and final standings.
+
+use sea_orm_migration::{prelude::*, schema::*};
+
+use crate::dialect::create;
+
+#[derive(DeriveMigrationName)]
+pub(crate) struct Migration;
+
+#[async_trait::async_trait]
+impl MigrationTrait for Migration {
+    async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
+        let of_season = |name: &'static str| {
+            let mut table = Table::create();
+            table.table(name).col(string_len("board", 48)).col(integer("season"));
+            table
+        };
+        let key = |last: &'static str| Index::create().col("board").col("season").col(last).take();
+
+        // Every score passes through this table, so it has no second index to keep up.
+        create(
+            manager,
+            of_season("game_ranking")
+                .col(big_integer("player"))
+                .col(string_len("division", 20).default(""))
+                .col(double("score"))
+                .col(double("subscore").default(0))
+                .col(big_integer("reached"))
+                .col(boolean("hidden").default(false))
+                .col(string_len_null("metadata", 255))
+                .primary_key(&mut key("player")),
+        )
+        .await?;
+        create(
+            manager,
+            of_season("game_standing")
+                .col(big_integer("position"))
+                .col(big_integer_null("player"))
+                .col(string_len("division", 20))
+                .col(double("score"))
+                .col(double("subscore"))
+                .col(big_integer("reached"))
+                .primary_key(&mut key("position")),
+        )
+        .await?;
+        if !manager.has_index("game_standing", "game_standing_player").await? {
+            let mut index = Index::create();
+            index.name("game_standing_player").table("game_standing");
+            manager.create_index(index.col("player").col("board").col("season").take()).await?;
+        }
+        create(
+            manager,
+            of_season("gamenode_board")
+                .col(big_integer("opened"))
+                .col(integer("frozen"))
+                .col(text_null("binding"))
+                .col(text_null("bounds"))
+                .col(big_integer_null("zsets_build"))
+                .col(big_integer_null("zsets_sequence"))
+                .primary_key(Index::create().col("board")),
+        )
+        .await?;
+        create(
+            manager,
+            of_season("gamenode_seat_season")
+                .col(integer("seat"))
+                .primary_key(Index::create().col("seat").col("board")),
+        )
+        .await?;
+        create(
+            manager,
+            of_season("gamenode_walk")
+                .col(string_len("job", 64))
+                .col(big_integer("position"))
+                .primary_key(&mut key("job")),
+        )
+        .await
+    }
+}

@@ -1,0 +1,210 @@
+//! Takes a question to whatever can answer it, and puts names to the answer.
+
+use std::{sync::Arc, time::Duration};
+
+use actix::ArbiterHandle;
+use futures_util::FutureExt;
+use tokio::sync::Mutex;
+
+use super::{
+    Entry,
+    details::{Nicknames, Texts},
+    live::{Live, Memory},
+    query::{Answer, Question, answer},
+    ranks::Ranks,
+    rules::BoardRules,
+    sql::{ERASED, FinalStandings, Record, SeasonRows},
+    zset::{Zsets, ZsetsAt},
+};
+use crate::{
+    clock::Clock,
+    data::PlayerId,
+    error::{Error, ErrorKind, Result},
+    store::Sql,
+};
+
+/// A viewer reads a board up to this size from SQL while its zsets cannot be used.
+const MAX_FALLBACK_ROWS: u64 = 1_000_000;
+/// A question takes several calls to Redis, and is asked again if a write came between them.
+const ZSET_ATTEMPTS: u32 = 500;
+const ZSET_RETRY_DELAY: Duration = Duration::from_millis(10);
+
+/// What the handles of one board share.
+pub(super) struct BoardContext {
+    pub(super) rules: Arc<BoardRules>,
+    pub(super) sql: Sql,
+    pub(super) zsets: Option<Zsets>,
+    pub(super) clock: Clock,
+    pub(super) store_thread: ArbiterHandle,
+    /// A viewer has neither.
+    pub(super) live: Option<(Arc<Live>, Arc<Nicknames>)>,
+    /// Lets a viewer read the whole board only once at a time.
+    pub(super) reading: Mutex<()>,
+}
+
+/// The season that an answer is of, with the whole of it if that had to be read from SQL.
+#[derive(Clone)]
+pub(super) struct Seen {
+    pub(super) season: u32,
+    pub(super) ranks: Option<Arc<Ranks>>,
+}
+
+/// An answer with nicknames, grades and metadata.
+pub(super) struct Lines {
+    pub(super) total: u64,
+    pub(super) entries: Vec<Entry>,
+    pub(super) own: Option<Entry>,
+}
+
+impl BoardContext {
+    /// Answers from the index on this thread, if the season is in it. `None` is the open season.
+    #[inline]
+    pub(super) fn ask_index(
+        &self,
+        season: Option<u32>,
+        question: &Question,
+    ) -> Option<Result<(Answer, u32)>> {
+        let open = self.live.as_ref()?.0.open.read();
+        match &open.index {
+            _ if season.is_some_and(|season| season != open.season) => None,
+            Memory::Ready(ranks) => {
+                let answer = answer(ranks, &self.rules, question).now_or_never()?;
+                Some(answer.map(|answer| (answer, open.season)))
+            }
+            Memory::Loading(_) => Some(Err(self.not_yet("is still loading"))),
+            Memory::Unindexed => None,
+        }
+    }
+
+    /// Answers from anywhere. Runs on the store thread.
+    pub(super) async fn ask(&self, season: Option<u32>, question: &Question) -> Result<(Answer, Seen)> {
+        if let Some(answered) = self.ask_index(season, question) {
+            return answered.map(|(answer, season)| (answer, Seen { season, ranks: None }));
+        }
+        let record = Record::read(&self.sql, &self.rules).await?;
+        let open = self.live.as_ref().map_or(record.season, |(live, _)| live.season());
+        let season = season.unwrap_or(open);
+        let seen = Seen { season, ranks: None };
+        if (1..=record.frozen).contains(&season) {
+            let standings = FinalStandings::open(self.rows(season)).await?;
+            let mut answer = answer(&standings, &self.rules, question).await?;
+            answer.places.retain(|place| place.id != ERASED);
+            Ok((answer, seen))
+        } else if season == 0 || season > open.max(record.season) {
+            let rule = format_args!("has seasons 1 to {open}, not {season}");
+            Err(self.rules.error(ErrorKind::NotFound, rule))
+        } else if season != open {
+            Err(self.not_yet(format_args!("is still freezing the standings of season {season}")))
+        } else if let Some(answer) = self.ask_zsets(&record, season, question).await? {
+            Ok((answer, seen))
+        } else {
+            let ranks = Arc::new(self.read_whole(season).await?);
+            let answer = answer(&*ranks, &self.rules, question).await?;
+            Ok((answer, Seen { season, ranks: Some(ranks) }))
+        }
+    }
+
+    /// Puts names to an answer without I/O, if they are all cached. `own` is the caller.
+    pub(super) fn cached_lines(&self, answer: &Answer, own: Option<PlayerId>) -> Option<Lines> {
+        let (_, nicknames) = self.live.as_ref().filter(|_| !self.rules.config.metadata)?;
+        let (names, _) = nicknames.look_up(&players(answer, own));
+        names.iter().all(Option::is_some).then(|| self.join(answer, own, names, &Texts::default()))
+    }
+
+    /// Puts names to an answer with one look-up for all who are not cached.
+    pub(super) async fn lines(&self, answer: &Answer, season: u32, own: Option<PlayerId>) -> Result<Lines> {
+        let (ids, rows) = (players(answer, own), self.rows(season));
+        let (mut names, mark) = match &self.live {
+            Some((_, nicknames)) => nicknames.look_up(&ids),
+            None => (vec![None; ids.len()], 0),
+        };
+        let uncached = ids.iter().zip(&names).filter(|(_, name)| name.is_none());
+        let found = rows.nicknames(&uncached.map(|(id, _)| *id).collect::<Vec<_>>()).await?;
+        if let Some((_, nicknames)) = &self.live {
+            nicknames.remember(&found, mark);
+        }
+        for (id, name) in ids.iter().zip(&mut names).filter(|(_, name)| name.is_none()) {
+            *name = found.get(id).cloned();
+        }
+        if let (Some(id), Some(None)) = (own, names.last()) {
+            let root = &self.rules.root.table;
+            return Err(Error::new(ErrorKind::NotFound, format_args!("there is no {root} {id}")));
+        }
+        Ok(self.join(answer, own, names, &self.metadata(season, &ids).await?))
+    }
+
+    pub(super) fn rows(&self, season: u32) -> SeasonRows<'_> {
+        SeasonRows { sql: &self.sql, rules: &self.rules, season }
+    }
+
+    pub(super) fn not_yet(&self, state: impl std::fmt::Display) -> Error {
+        self.rules.error(ErrorKind::Unavailable, format_args!("{state}; try again shortly"))
+    }
+
+    /// Gives `None` if there are no zsets that follow this season's scores.
+    async fn ask_zsets(&self, record: &Record, season: u32, question: &Question) -> Result<Option<Answer>> {
+        let Some(zsets) = &self.zsets else { return Ok(None) };
+        for _ in 0..ZSET_ATTEMPTS {
+            let instant = ZsetsAt::now(zsets, self.rows(season)).await?;
+            let Some(instant) = instant.filter(|at| record.is_followed_by(at.build, at.sequence))
+            else {
+                return Ok(None);
+            };
+            let answered = answer(&instant, &self.rules, question).await;
+            if !instant.has_passed() {
+                return answered.map(Some);
+            }
+            tokio::time::sleep(ZSET_RETRY_DELAY).await;
+        }
+        Err(self.not_yet("is being written to Redis without a pause"))
+    }
+
+    async fn read_whole(&self, season: u32) -> Result<Ranks> {
+        let rebuilding = || self.not_yet("has no zsets in Redis until a running node has built them");
+        if self.live.is_some() {
+            return Err(rebuilding());
+        }
+        let _one_at_a_time = self.reading.lock().await;
+        if self.zsets.is_some() && self.rows(season).exceed(MAX_FALLBACK_ROWS).await? {
+            return Err(rebuilding());
+        }
+        self.rows(season).load(&self.clock, |_| ()).await
+    }
+
+    async fn metadata(&self, season: u32, ids: &[PlayerId]) -> Result<Texts> {
+        if !self.rules.config.metadata {
+            return Ok(Texts::default());
+        }
+        // In this order, what is no longer recent is in SQL.
+        let recent = self.live.as_ref().map(|(live, _)| live.metadata.look_up(season, ids));
+        let stored = self.rows(season).standings(&self.sql, ids).await?;
+        let stored = stored.into_iter().map(|(id, standing)| (id, standing.metadata));
+        let latest: foldhash::HashMap<_, _> = stored.chain(recent.into_iter().flatten()).collect();
+        Ok(latest.into_iter().filter_map(|(id, text)| Some((id, text?))).collect())
+    }
+
+    /// `names` are in the order of [`players`].
+    fn join(
+        &self,
+        answer: &Answer,
+        own: Option<PlayerId>,
+        names: Vec<Option<Arc<str>>>,
+        metadata: &Texts,
+    ) -> Lines {
+        let mut names = names.into_iter().map(Option::unwrap_or_default);
+        let entries = answer.places.iter().zip(&mut names);
+        let entries = entries.map(|(place, name)| self.rules.entry(place, name, metadata)).collect();
+        let own = own.zip(names.next()).map(|(id, nickname)| {
+            // Without the index his own score comes from SQL, which may be ahead of the list.
+            match answer.places.iter().find(|place| place.id == id).or(answer.own.as_ref()) {
+                Some(place) => self.rules.entry(place, nickname, metadata),
+                None => Entry { id, nickname, ..Entry::default() },
+            }
+        });
+        Lines { total: answer.total, entries, own }
+    }
+}
+
+fn players(answer: &Answer, own: Option<PlayerId>) -> Vec<PlayerId> {
+    answer.places.iter().map(|place| place.id).chain(own).collect()
+}

@@ -1,0 +1,365 @@
+//! Keeps a board's zsets equal to its scores.
+//!
+//! One mechanism serves split, merge and repair: copy the keys into new zsets, which also take the
+//! moves that come meanwhile, then switch the directory and unlink the old ones.
+
+use std::{
+    collections::BTreeMap,
+    ops::Range,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use actix::{Actor, Addr, Handler, Message};
+use futures_util::future::try_join_all;
+use itertools::Itertools;
+use redis::Pipeline;
+
+use super::{
+    Head, Zsets,
+    actor::{Audit, Audited, Fill, RankActor, Retire, Stage},
+    directory::Directory,
+    origin::{Copied, Origin},
+};
+use crate::{
+    board::{
+        key::Key,
+        live::Live,
+        moves::{Move, Moves},
+        sql::{Record, SeasonRows},
+    },
+    clock::Clock,
+    config::WriteBackConfig,
+    error::{Error, Result},
+    pace,
+    seat::Seat,
+    store::Redis,
+};
+
+/// Redis makes this many moves in a few milliseconds, during which the journal waits.
+const MOVES_PER_TRANSACTION: usize = 512;
+const SHORTEST_DELAY: Duration = Duration::from_millis(20);
+const RETRY_DELAY: Duration = Duration::from_millis(250);
+
+/// The coordinator's half on the store thread: it routes moves to a board's `RankActor`s.
+pub(in crate::board) struct Mirror {
+    live: Arc<Live>,
+    seat: Arc<Seat>,
+    clock: Clock,
+    pace: WriteBackConfig,
+    head: Arc<Head>,
+    season: u32,
+    published: Directory<Bucket>,
+    building: Directory<Bucket>,
+    /// Of the published buckets together.
+    size: u64,
+    top_is_stale: bool,
+    last_write: Instant,
+    delay: Duration,
+}
+
+struct Bucket {
+    zset: String,
+    actor: Addr<RankActor>,
+}
+
+type Progress<'a> = &'a (dyn Fn(u64) + Sync);
+
+impl Mirror {
+    pub(in crate::board) fn new(live: Arc<Live>, redis: &Redis, seat: Arc<Seat>, clock: Clock, pace: WriteBackConfig) -> Self {
+        Self {
+            head: Arc::new(Head::new(Zsets::new(redis, &live.rules), live.mirror.clone())),
+            season: live.season(),
+            live,
+            seat,
+            clock,
+            pace,
+            published: Directory::empty(),
+            building: Directory::empty(),
+            size: 0,
+            top_is_stale: false,
+            last_write: Instant::now(),
+            delay: SHORTEST_DELAY,
+        }
+    }
+
+    pub(in crate::board) fn head(&self) -> Arc<Head> {
+        self.head.clone()
+    }
+
+    /// `sealed` is the build and the sequence of zsets that had every score when this node began.
+    pub(in crate::board) async fn run(mut self, sealed: Option<(i64, i64)>) {
+        let mut intact = match sealed {
+            Some((build, sequence)) => self.adopt(build, sequence).await.is_ok(),
+            None => false,
+        };
+        while !self.seat.is_lost() {
+            if !intact && let Err(error) = self.rebuild(&|_| ()).await {
+                tracing::warn!(board = self.live.rules.name, %error, "cannot rebuild the zsets");
+                self.live.mirror.fail(error);
+                tokio::time::sleep(RETRY_DELAY).await;
+                continue;
+            }
+            if !self.live.is_indexed() {
+                self.live.loaded.set(()).ok();
+            }
+            let round = self.live.mirror.next(self.delay).await;
+            let tended = self.tend().await;
+            intact = tended.is_ok();
+            match tended {
+                Ok(()) => self.live.mirror.finish(round),
+                Err(reason) => tracing::info!(board = self.live.rules.name, %reason, "rebuilding the zsets"),
+            }
+        }
+    }
+
+    /// Replaces whatever Redis has. The old zsets go first, because both might not fit.
+    pub(in crate::board) async fn rebuild(&mut self, progress: Progress<'_>) -> Result<()> {
+        self.live.moves.iter().for_each(|moves| moves.lock().give_up());
+        self.head.ask::<()>(redis::pipe().cmd("PING")).await;
+        let build = self.clock.stamp_micros().max(self.head.position().1 + 1);
+        // This also stops a node that has been replaced.
+        Record::set_zsets(&self.seat, &self.live.rules, Some(build), None).await?;
+        self.head.reset(build).await?;
+        if self.live.is_indexed() {
+            self.live.loaded.wait().await;
+        }
+        (self.published, self.building) = (Directory::empty(), Directory::empty());
+        {
+            let open = self.live.open.read();
+            self.season = open.season;
+            self.live.moves.iter().for_each(|moves| *moves.lock() = Moves::default());
+        }
+        self.count("gamenode_board_rebuilds_total");
+        self.replace(0..0, progress).await?;
+        self.write_top().await
+    }
+
+    async fn adopt(&mut self, build: i64, sequence: i64) -> Result<()> {
+        self.head.resume(build, sequence).await?;
+        let (zsets, mut read) = (&self.head.zsets, redis::pipe());
+        read.hmget(zsets.head(), &["format", "size", "lows"]).lrange(zsets.directory(), 0, -1);
+        let ((format, size, lows), names): ((Option<String>, Option<u64>, Option<Vec<u8>>), Vec<String>) =
+            self.head.ask(&read).await;
+        let words = lows.iter().flat_map(|lows| lows.as_chunks().0).map(|word| u64::from_be_bytes(*word));
+        self.published.lows = words.tuples().map(|words: (_, _, _, _, _)| Key::from_words(words.into())).collect();
+        self.published.buckets = names.into_iter().map(|zset| self.bucket(zset)).collect();
+        self.size = audit(&self.published, true).await?.iter().map(|bucket| bucket.size).sum();
+        self.top_is_stale = true;
+        let whole = size == Some(self.size) && self.published.lows.len() == self.published.buckets.len();
+        if whole && format == Some(zsets.format(self.season)) {
+            return Ok(());
+        }
+        Err(Error::unavailable("the zsets are not as the last node left them"))
+    }
+
+    /// One round. After an error, only a rebuild helps.
+    async fn tend(&mut self) -> Result<()> {
+        self.head.verify().await?;
+        self.write_moves().await?;
+        loop {
+            let audited = audit(&self.published, false).await?;
+            let damaged = audited.iter().position(|bucket| !bucket.intact);
+            let has_index = self.live.open.read().ranks().is_some();
+            if damaged.is_some() && !has_index {
+                return Err(Error::unavailable("a bucket has the wrong size"));
+            }
+            let sizes: Vec<_> = audited.iter().map(|bucket| bucket.size).collect();
+            let misfit = || self.published.misfit(&sizes, &self.bounds(), self.max_size());
+            let Some(old) = damaged.map(|bucket| bucket..bucket + 1).or_else(misfit) else { break };
+            self.count("gamenode_board_reshapes_total");
+            self.replace(old, &|_| ()).await?;
+        }
+        let board = self.live.rules.name.clone();
+        metrics::gauge!("gamenode_board_buckets", "board" => board).set(self.published.lows.len() as f64);
+        self.write_top().await
+    }
+
+    /// Builds the published buckets `old` anew, cut to fit, or all of them if there are none.
+    async fn replace(&mut self, old: Range<usize>, progress: Progress<'_>) -> Result<()> {
+        let (live, seat, head) = (self.live.clone(), self.seat.clone(), self.head.clone());
+        let origin = origin(&live, &seat, &head, self.season, !old.is_empty());
+        let span = self.published.span(&old);
+        let lows = origin.lows(span.clone(), &self.bounds(), self.max_size()).await?;
+        self.begin_building(lows, span.end).await?;
+
+        // A page may be ahead of the moves that have been written, but never behind them.
+        let settle = async || match origin {
+            Origin::Sql(_) => live.host()?.settle(true).await,
+            _ => Ok(()),
+        };
+        let (mut next, mut copied) = (Some(Copied::up_to(span.start)), 0);
+        self.write_moves().await?;
+        settle().await?;
+        while let Some(from) = next {
+            let keys;
+            (keys, next) = origin.page(from, span.end).await?;
+            copied += keys.len() as u64;
+            for (bucket, keys) in keys.into_iter().into_group_map_by(|key| self.building.route(*key)) {
+                let Some(bucket) = bucket else { continue };
+                send(&self.building.buckets[bucket], Fill(keys)).await??;
+            }
+            progress(copied);
+            if self.last_write.elapsed() >= self.delay.min(Duration::from_secs(1)) {
+                self.write_moves().await?;
+                settle().await?;
+            }
+        }
+        settle().await?;
+        self.write_moves().await?;
+        self.publish(old).await
+    }
+
+    async fn begin_building(&mut self, lows: Vec<Key>, end: Key) -> Result<()> {
+        let (zsets, (build, sequence)) = (&self.head.zsets, self.head.position());
+        let first = sequence - build;
+        let name = |number| format!("{}.{number}", zsets.bucket(build, first));
+        let names: Vec<_> = (0..lows.len()).map(name).collect();
+        let mut register = redis::pipe();
+        register.sadd(zsets.register(), &names).ignore();
+        self.head.commit(register).await?;
+        let buckets = names.into_iter().map(|zset| self.bucket(zset)).collect();
+        self.building = Directory { lows, buckets, end };
+        self.live.moves.iter().for_each(|moves| moves.lock().copying = true);
+        Ok(())
+    }
+
+    /// Switches the directory from the buckets `old` to those that have been built.
+    async fn publish(&mut self, old: Range<usize>) -> Result<()> {
+        self.live.moves.iter().for_each(|moves| moves.lock().copying = false);
+        audit(&self.building, true).await?;
+        let built = std::mem::replace(&mut self.building, Directory::empty());
+        let retired = self.published.splice(old, built);
+        self.size = audit(&self.published, false).await?.iter().map(|bucket| bucket.size).sum();
+        self.top_is_stale = true;
+
+        let (zsets, mut switch) = (&self.head.zsets, redis::pipe());
+        let names: Vec<_> = self.published.buckets.iter().map(|bucket| &bucket.zset).collect();
+        let lows: Vec<u8> =
+            self.published.lows.iter().flat_map(|low| low.words()).flat_map(u64::to_be_bytes).collect();
+        switch.del(zsets.directory()).ignore().rpush(zsets.directory(), names).ignore();
+        switch.hset(zsets.head(), "format", zsets.format(self.season)).ignore();
+        switch.hset(zsets.head(), "lows", lows).ignore();
+        self.commit_visibly(switch).await?;
+        for bucket in retired {
+            send(&bucket, Retire).await??;
+        }
+        Ok(())
+    }
+
+    /// Takes the moves so far to the published buckets, and to those being built.
+    async fn write_moves(&mut self) -> Result<()> {
+        let started = Instant::now();
+        let (moves, indexed_size) = {
+            let open = self.live.open.read();
+            let moves = self.live.moves.as_ref().map(|moves| moves.lock().take());
+            (moves.unwrap_or_default(), open.ranks().map(|ranks| ranks.len()))
+        };
+        if moves.broken {
+            return Err(Error::unavailable("a season has begun, or Redis was away for too long"));
+        }
+        let passed: Vec<_> = moves.passed.iter().map(|key| Move { old: Some(*key), new: None }).collect();
+        for chunk in passed.chunks(MOVES_PER_TRANSACTION) {
+            let mut commands = redis::pipe();
+            stage(&self.building, chunk, &mut commands).await?;
+            self.head.commit(commands).await?;
+        }
+        let mut moves = moves.players.into_values();
+        while moves.len() > 0 {
+            let chunk: Vec<_> = moves.by_ref().take(MOVES_PER_TRANSACTION).collect();
+            let mut commands = redis::pipe();
+            stage(&self.building, &chunk, &mut commands).await?;
+            self.size = self.size.saturating_add_signed(stage(&self.published, &chunk, &mut commands).await?);
+            self.commit_visibly(commands).await?;
+            self.top_is_stale = true;
+        }
+        self.last_write = Instant::now();
+        self.delay = pace::delay_after(started.elapsed(), self.pace).max(SHORTEST_DELAY);
+        if self.building.buckets.is_empty() && indexed_size.is_some_and(|size| size != self.size) {
+            return Err(Error::unavailable("the zsets and the index differ in size"));
+        }
+        Ok(())
+    }
+
+    async fn write_top(&mut self) -> Result<()> {
+        let (rules, zsets) = (&self.live.rules, &self.head.zsets);
+        if !std::mem::take(&mut self.top_is_stale) || rules.scale.divided {
+            return Ok(());
+        }
+        let origin = origin(&self.live, &self.seat, &self.head, self.season, true);
+        let best = origin.keys_from(Key::FIRST, rules.config.published_top.into()).await?;
+        let line = |key: Key| format!("{}:{}", key.player(), rules.scale.score(key));
+        let lines: Vec<(u32, _)> = (1..).zip(best.into_iter().map(line)).collect();
+        let mut commands = redis::pipe();
+        commands.del(zsets.top()).ignore();
+        if !lines.is_empty() {
+            commands.zadd_multiple(zsets.top(), &lines).ignore();
+        }
+        self.head.commit(commands).await
+    }
+
+    /// Commits what changes the answers of readers, which tells those in mid-question to restart.
+    async fn commit_visibly(&self, mut commands: Pipeline) -> Result<()> {
+        let head = self.head.zsets.head();
+        commands.hset(&head, "size", self.size).ignore().hincr(&head, "version", 1).ignore();
+        self.head.commit(commands).await
+    }
+
+    fn bucket(&self, zset: String) -> Bucket {
+        Bucket { actor: RankActor::new(self.head.clone(), zset.clone()).start(), zset }
+    }
+
+    fn bounds(&self) -> Vec<Key> {
+        let scale = self.live.rules.scale;
+        self.live.bounds.lock().cuts().iter().map(|cut| scale.below(*cut)).sorted().collect()
+    }
+
+    fn max_size(&self) -> u64 {
+        self.live.rules.config.bucket_size.into()
+    }
+
+    fn count(&self, counter: &'static str) {
+        metrics::counter!(counter, "board" => self.live.rules.name.clone()).increment(1);
+    }
+}
+
+fn origin<'a>(live: &'a Live, seat: &'a Seat, head: &'a Head, season: u32, published: bool) -> Origin<'a> {
+    let rows = SeasonRows { sql: &seat.sql, rules: &live.rules, season };
+    match live.open.read().ranks() {
+        Some(_) => Origin::Index(live),
+        None if published => Origin::Zsets(&head.zsets, rows),
+        None => Origin::Sql(rows),
+    }
+}
+
+/// Adds each bucket's part of `moves` to `commands`, and returns by how much they grow.
+async fn stage(directory: &Directory<Bucket>, moves: &[Move], commands: &mut Pipeline) -> Result<i64> {
+    let (mut parts, mut growth) = (BTreeMap::<usize, Stage>::new(), 0);
+    let route = |key: Option<Key>| Some((directory.route(key?)?, key?));
+    for step in moves {
+        if let Some((bucket, key)) = route(step.old) {
+            parts.entry(bucket).or_default().leaving.push(key);
+            growth -= 1;
+        }
+        if let Some((bucket, key)) = route(step.new) {
+            parts.entry(bucket).or_default().arriving.push(key);
+            growth += 1;
+        }
+    }
+    let parts = parts.into_iter().map(|(bucket, part)| send(&directory.buckets[bucket], part));
+    for command in try_join_all(parts).await?.into_iter().flatten() {
+        commands.add_command(command).ignore();
+    }
+    Ok(growth)
+}
+
+async fn audit(directory: &Directory<Bucket>, accept: bool) -> Result<Vec<Audited>> {
+    try_join_all(directory.buckets.iter().map(|bucket| send(bucket, Audit { accept }))).await
+}
+
+async fn send<M: Message<Result: Send> + Send + 'static>(bucket: &Bucket, message: M) -> Result<M::Result>
+where
+    RankActor: Handler<M> + Actor<Context = actix::Context<RankActor>>,
+{
+    bucket.actor.send(message).await.map_err(|_| Error::stopped())
+}
