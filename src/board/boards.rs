@@ -13,6 +13,7 @@ use super::{
     coordinator::RankCoordinator,
     keeper::Keeper,
     live::{Live, Memory, Open},
+    moves::Move,
     rules::{Binding, BoardRules, no_board},
     sql::{Record, SeasonRows, fill},
     zset::{Head, Mirror, Zsets},
@@ -20,6 +21,7 @@ use super::{
 use crate::{
     clock::Clock,
     config::{Config, WriteBackConfig},
+    data::PlayerId,
     error::Result,
     seat::Seat,
     store::{Redis, Sql},
@@ -84,6 +86,22 @@ impl Boards {
 
     pub(crate) fn board(&self, name: &str, running: Arc<Threads>) -> Result<Board> {
         self.viewed.board(name, running)
+    }
+
+    /// Makes the boards agree with SQL about these players, whose scores nobody is changing.
+    pub(crate) async fn reread(&self, root: &str, ids: &[PlayerId]) -> Result<()> {
+        let boards = self.boards.iter().map(|board| &board.keeper.live);
+        for live in boards.filter(|live| live.rules.root.table == root).collect::<Vec<_>>() {
+            let (sql, rules, season) = (&self.seat.sql, &*live.rules, live.season());
+            let stored = SeasonRows { sql, rules, season }.standings(sql, ids).await?;
+            let new = |id| stored.get(&id).and_then(|standing| rules.key(id, standing));
+            live.apply(ids.iter().map(|&id| (season, id, Move { old: None, new: new(id) })));
+            // Only the index knows which keys the zsets have for them.
+            if let (None, Some(moves)) = (live.open.read().ranks(), &live.moves) {
+                moves.lock().give_up();
+            }
+        }
+        Ok(())
     }
 
     /// Brings the seasons and, if Redis is up, the zsets up to date.

@@ -40,7 +40,6 @@ pub(crate) enum BuildProgress {
 }
 
 impl BoardImport {
-    /// From now on nobody believes the board's zsets, until they are rebuilt.
     pub(crate) async fn open(config: &Config, board: &str, seat: &Arc<Seat>, clock: &Clock) -> Result<Self> {
         let (sql, rules) = (seat.sql.clone(), BoardRules::from_config(config, board)?);
         if let Some(column) = &rules.config.score {
@@ -48,10 +47,23 @@ impl BoardImport {
             return Err(rules.error(ErrorKind::Invalid, rule));
         }
         let season = Record::open(&sql, &rules, clock).await?.season;
-        Record::set_zsets(seat, &rules, None, None).await?;
         let hidden = SeasonRows { sql: &sql, rules: &rules, season: HIDDEN_SEASON }.players().await?;
         let layout = layout::<ranking::Column>("game_ranking", &rules.root.table);
         Ok(Self { sql, rules, season, layout, hidden: hidden.into_iter().collect() })
+    }
+
+    /// Comes before the first write. If the import is cut short, the next node then fills the
+    /// boards that follow columns and rebuilds the zsets.
+    pub(crate) async fn mark_stale(&self, config: &Config, seat: &Seat) -> Result<()> {
+        Record::set_zsets(seat, &self.rules, None, None).await?;
+        for rules in bound_boards(config) {
+            let rules = rules?;
+            let filled_from = Record::read(&self.sql, &rules).await?.binding;
+            if rules.root.table == self.root() && filled_from == Some(binding(&rules)) {
+                Record::set_binding(seat, &rules, None).await?;
+            }
+        }
+        Ok(())
     }
 
     /// The table of those who are ranked.
@@ -90,23 +102,25 @@ impl BoardImport {
     }
 }
 
-/// Puts players who were written straight to SQL on the boards that follow columns.
+/// Puts the players who came after [`BoardImport::mark_stale`] on the boards that follow columns.
 ///
 /// Returns the boards whose zsets must be rebuilt.
 pub(crate) async fn fill_bound_boards(config: &Config, seat: &Arc<Seat>, clock: &Clock) -> Result<Vec<String>> {
-    let mut filled = Vec::new();
-    for (name, _) in config.boards.iter().filter(|(_, board)| board.score.is_some()) {
-        let rules = BoardRules::from_config(config, name)?;
-        let mut record = Record::open(&seat.sql, &rules, clock).await?;
-        if record.binding.take_if(|filled_from| *filled_from == binding(&rules)).is_some() {
-            Record::set_binding(seat, &rules, None).await?;
-        }
-        let rows = SeasonRows { sql: &seat.sql, rules: &rules, season: record.season };
-        if fill(rows, &record, None, seat, clock).await? > 0 {
-            filled.push(name.clone());
+    let mut stale = Vec::new();
+    for rules in bound_boards(config) {
+        let (sql, rules) = (&seat.sql, &rules?);
+        let record = Record::open(sql, rules, clock).await?;
+        fill(SeasonRows { sql, rules, season: record.season }, &record, None, seat, clock).await?;
+        if Record::read(sql, rules).await?.zsets_sequence.is_none() {
+            stale.push(rules.name.clone());
         }
     }
-    Ok(filled)
+    Ok(stale)
+}
+
+fn bound_boards(config: &Config) -> Vec<Result<BoardRules>> {
+    let bound = config.boards.iter().filter(|(_, board)| board.score.is_some());
+    bound.map(|(name, _)| BoardRules::from_config(config, name)).collect()
 }
 
 /// Replaces a board's zsets with what SQL has. It sorts the board in memory, and runs on an actor

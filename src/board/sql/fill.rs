@@ -13,8 +13,8 @@ use crate::{
 const PLAYERS_PER_TRANSACTION: u64 = 50_000;
 const EXACT: &str = "BETWEEN -9007199254740992 AND 9007199254740992";
 
-/// Gives a score to each player who lacks one, unless `record` says that all have theirs, and
-/// returns how many that was. If the board followed other columns before, every score is replaced.
+/// Gives a score to each player who lacks one, unless `record` says that all have theirs.
+/// If the board followed other columns before, every score is replaced.
 ///
 /// Without `root` it knows only the root table, and leaves any other board to the next node.
 pub(in crate::board) async fn fill(
@@ -23,23 +23,21 @@ pub(in crate::board) async fn fill(
     root: Option<&Root>,
     seat: &Seat,
     clock: &Clock,
-) -> Result<u64> {
+) -> Result<()> {
     let (rules, binding) = (rows.rules, binding(rows.rules));
     if record.binding.as_ref() == Some(&binding) {
-        return Ok(0);
+        return Ok(());
     }
-    let mut added = 0;
     if rules.config.score.is_some() {
-        let Some(select) = select(rows, root) else { return Ok(0) };
+        let Some(select) = select(rows, root) else { return Ok(()) };
         Record::set_zsets(seat, rules, None, None).await?;
-        added = copy(rows, &select, record.binding.is_some(), seat, clock.stamp_micros()).await?;
+        let added = copy(rows, &select, record.binding.is_some(), seat, clock.stamp_micros()).await?;
         if added == 0 && record.binding.is_none() {
             Record::set_zsets(seat, rules, record.zsets_build, record.zsets_sequence).await?;
         }
         hide(rows, seat).await?;
     }
-    Record::set_binding(seat, rules, Some(&binding)).await?;
-    Ok(added)
+    Record::set_binding(seat, rules, Some(&binding)).await
 }
 
 /// Names the columns that a board's scores come from, if any do.
