@@ -67,13 +67,13 @@ pub use gamenode_derive::PlayerState;
 pub use sea_orm;
 
 pub use self::{
-    board::{Board, Entry, IntoScore, Place, Ranking},
+    board::{Board, Bucket, Division, Entry, IntoScore, Page, Place, Ranking, Score, Walk},
     clock::Clock,
     config::Config,
     data::PlayerId,
     drain::{Drain, Drained, drain},
     error::{Error, ErrorKind, Result},
-    node::{Node, NodeBuilder},
+    node::{Node, NodeBuilder, Viewer},
     pending::Pending,
     player::{LoginEnd, Outcome, Player, Players, TierPolicy, Tx},
     state::{Model, PlayerState, Rows},

@@ -1,5 +1,6 @@
 //! SeaORM entities: a starter game ([`player`], [`item`]) and the node's own tables.
 
+pub mod board;
 pub mod import;
 pub mod item;
 pub mod player;
@@ -7,3 +8,6 @@ pub mod presence;
 pub mod ranking;
 pub mod realm;
 pub mod seat;
+pub mod seat_season;
+pub mod standing;
+pub mod walk;

@@ -7,6 +7,7 @@ use sea_orm_migration::prelude::*;
 mod dialect;
 mod m20270102_000001_node_tables;
 mod m20270102_000002_starter_tables;
+mod m20270102_000003_board_tables;
 mod m20270102_000010_ids;
 mod m20270102_000020_imports;
 mod m20270102_000030_parking;
@@ -20,6 +21,7 @@ impl MigratorTrait for NodeMigrator {
     fn migrations() -> Vec<Box<dyn MigrationTrait>> {
         vec![
             Box::new(m20270102_000001_node_tables::Migration),
+            Box::new(m20270102_000003_board_tables::Migration),
             Box::new(m20270102_000010_ids::Migration),
             Box::new(m20270102_000020_imports::Migration),
             Box::new(m20270102_000030_parking::Migration),

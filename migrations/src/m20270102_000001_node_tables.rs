@@ -1,4 +1,4 @@
-//! The realm, its seats, the presence of players, and scores.
+//! The realm, its seats, and the presence of players.
 
 use sea_orm_migration::{prelude::*, schema::*, sea_orm::DbBackend};
 
@@ -32,20 +32,7 @@ impl MigrationTrait for Migration {
                 .col(big_integer("sql_first_count")),
         )
         .await?;
-        create_presence(manager).await?;
-        create(
-            manager,
-            Table::create()
-                .table("game_ranking")
-                .col(string_len("board", 48))
-                .col(integer("season"))
-                .col(big_integer("player"))
-                .col(double("score"))
-                .col(double("subscore"))
-                .col(big_integer("reached"))
-                .primary_key(Index::create().col("board").col("season").col("player")),
-        )
-        .await
+        create_presence(manager).await
     }
 }
 

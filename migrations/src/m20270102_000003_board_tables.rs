@@ -1,6 +1,6 @@
 //! Scores, seasons and final standings.
 
-use sea_orm_migration::{prelude::*, schema::*};
+use sea_orm_migration::{prelude::*, schema::*, sea_orm::DbBackend};
 
 use crate::dialect::create;
 
@@ -31,22 +31,23 @@ impl MigrationTrait for Migration {
                 .primary_key(&mut key("player")),
         )
         .await?;
-        create(
-            manager,
-            of_season("game_standing")
-                .col(big_integer("position"))
-                .col(big_integer_null("player"))
-                .col(string_len("division", 20))
-                .col(double("score"))
-                .col(double("subscore"))
-                .col(big_integer("reached"))
-                .primary_key(&mut key("position")),
-        )
-        .await?;
-        if !manager.has_index("game_standing", "game_standing_player").await? {
-            let mut index = Index::create();
-            index.name("game_standing_player").table("game_standing");
-            manager.create_index(index.col("player").col("board").col("season").take()).await?;
+        let mut standings = of_season("game_standing");
+        standings
+            .col(big_integer("position"))
+            .col(big_integer_null("player"))
+            .col(string_len("division", 20))
+            .col(double("score"))
+            .col(double("subscore"))
+            .col(big_integer("reached"))
+            .primary_key(&mut key("position"));
+        let mut by_player = Index::create();
+        by_player.name("game_standing_player").col("player").col("board").col("season");
+        // Only SQLite has `CREATE INDEX IF NOT EXISTS`, and only MySQL an index within a table.
+        if manager.get_database_backend() == DbBackend::MySql {
+            create(manager, standings.index(&mut by_player)).await?;
+        } else {
+            create(manager, &mut standings).await?;
+            manager.create_index(by_player.table("game_standing").if_not_exists().take()).await?;
         }
         create(
             manager,

@@ -69,13 +69,17 @@ impl Boards {
         for binding in &setup.rules.boards {
             let kept = Kept::open(&setup, binding).await?;
             let (rules, redis) = (binding.rules.clone(), setup.redis.as_ref());
-            let mut context = context(rules, &setup.seat.sql, redis, &setup.clock, &setup.store_thread);
+            let mut context =
+                context(rules, &setup.seat.sql, redis, &setup.clock, &setup.store_thread);
             context.live = Some((kept.keeper.live.clone(), Arc::default()));
             contexts.push(Arc::new(context));
             boards.push(kept);
         }
-        let actor = RankCoordinator { boards: contexts.iter().filter_map(|board| board.live.clone()).collect() };
-        let coordinator = RankCoordinator::start_in_arbiter(&setup.play_thread, |_| actor).recipient();
+        let actor = RankCoordinator {
+            boards: contexts.iter().filter_map(|board| board.live.clone()).collect(),
+        };
+        let coordinator =
+            RankCoordinator::start_in_arbiter(&setup.play_thread, |_| actor).recipient();
         Ok(Self { coordinator, seat: setup.seat, boards, viewed: ViewedBoards(contexts) })
     }
 
@@ -117,7 +121,9 @@ impl Boards {
     pub(crate) async fn close(&self) -> Result<()> {
         let closed = self.boards.iter().map(|board| async {
             let rules = &board.keeper.live.rules;
-            if let (Ok(Ok(())), Some(head)) = (timeout(CLOSE_PATIENCE, board.flush()).await, &board.head) {
+            if let (Ok(Ok(())), Some(head)) =
+                (timeout(CLOSE_PATIENCE, board.flush()).await, &board.head)
+            {
                 head.seal(&self.seat, rules).await?;
             }
             Record::set_seat_season(&self.seat, rules, None).await
@@ -186,7 +192,12 @@ impl Kept {
 
 impl ViewedBoards {
     /// For a process that holds no seat.
-    pub(crate) fn open(config: &Config, sql: &Sql, redis: Option<&Redis>, thread: &ArbiterHandle) -> Result<Self> {
+    pub(crate) fn open(
+        config: &Config,
+        sql: &Sql,
+        redis: Option<&Redis>,
+        thread: &ArbiterHandle,
+    ) -> Result<Self> {
         let boards = config.boards.keys().map(|name| {
             let rules = Arc::new(BoardRules::from_config(config, name)?);
             Ok(Arc::new(context(rules, sql, redis, &Clock::default(), thread)))
@@ -196,12 +207,19 @@ impl ViewedBoards {
 
     pub(crate) fn board(&self, name: &str, running: Arc<Threads>) -> Result<Board> {
         let found = self.0.iter().find(|board| board.rules.name == name).cloned();
-        let context = found.ok_or_else(|| no_board(name, self.0.iter().map(|board| &board.rules.name)))?;
+        let context =
+            found.ok_or_else(|| no_board(name, self.0.iter().map(|board| &board.rules.name)))?;
         Ok(Board { context, division: None, season: None, _running: running })
     }
 }
 
-fn context(rules: Arc<BoardRules>, sql: &Sql, redis: Option<&Redis>, clock: &Clock, thread: &ArbiterHandle) -> BoardContext {
+fn context(
+    rules: Arc<BoardRules>,
+    sql: &Sql,
+    redis: Option<&Redis>,
+    clock: &Clock,
+    thread: &ArbiterHandle,
+) -> BoardContext {
     BoardContext {
         zsets: redis.map(|redis| Zsets::new(redis, &rules)),
         rules,

@@ -77,7 +77,11 @@ impl BoardContext {
     }
 
     /// Answers from anywhere. Runs on the store thread.
-    pub(super) async fn ask(&self, season: Option<u32>, question: &Question) -> Result<(Answer, Seen)> {
+    pub(super) async fn ask(
+        &self,
+        season: Option<u32>,
+        question: &Question,
+    ) -> Result<(Answer, Seen)> {
         if let Some(answered) = self.ask_index(season, question) {
             return answered.map(|(answer, season)| (answer, Seen { season, ranks: None }));
         }
@@ -112,7 +116,12 @@ impl BoardContext {
     }
 
     /// Puts names to an answer with one look-up for all who are not cached.
-    pub(super) async fn lines(&self, answer: &Answer, season: u32, own: Option<PlayerId>) -> Result<Lines> {
+    pub(super) async fn lines(
+        &self,
+        answer: &Answer,
+        season: u32,
+        own: Option<PlayerId>,
+    ) -> Result<Lines> {
         let (ids, rows) = (players(answer, own), self.rows(season));
         let (mut names, mark) = match &self.live {
             Some((_, nicknames)) => nicknames.look_up(&ids),
@@ -142,7 +151,12 @@ impl BoardContext {
     }
 
     /// Gives `None` if there are no zsets that follow this season's scores.
-    async fn ask_zsets(&self, record: &Record, season: u32, question: &Question) -> Result<Option<Answer>> {
+    async fn ask_zsets(
+        &self,
+        record: &Record,
+        season: u32,
+        question: &Question,
+    ) -> Result<Option<Answer>> {
         let Some(zsets) = &self.zsets else { return Ok(None) };
         for _ in 0..ZSET_ATTEMPTS {
             let instant = ZsetsAt::now(zsets, self.rows(season)).await?;
@@ -160,7 +174,8 @@ impl BoardContext {
     }
 
     async fn read_whole(&self, season: u32) -> Result<Ranks> {
-        let rebuilding = || self.not_yet("has no zsets in Redis until a running node has built them");
+        let rebuilding =
+            || self.not_yet("has no zsets in Redis until a running node has built them");
         if self.live.is_some() {
             return Err(rebuilding());
         }
@@ -193,7 +208,8 @@ impl BoardContext {
     ) -> Lines {
         let mut names = names.into_iter().map(Option::unwrap_or_default);
         let entries = answer.places.iter().zip(&mut names);
-        let entries = entries.map(|(place, name)| self.rules.entry(place, name, metadata)).collect();
+        let entries =
+            entries.map(|(place, name)| self.rules.entry(place, name, metadata)).collect();
         let own = own.zip(names.next()).map(|(id, nickname)| {
             // Without the index his own score comes from SQL, which may be ahead of the list.
             match answer.places.iter().find(|place| place.id == id).or(answer.own.as_ref()) {

@@ -73,7 +73,11 @@ impl RecentMetadata {
         self.0.lock()[0].insert((season, id), metadata);
     }
 
-    pub(super) fn look_up(&self, season: u32, ids: &[PlayerId]) -> Vec<(PlayerId, Option<Arc<str>>)> {
+    pub(super) fn look_up(
+        &self,
+        season: u32,
+        ids: &[PlayerId],
+    ) -> Vec<(PlayerId, Option<Arc<str>>)> {
         let generations = self.0.lock();
         let find = |id| generations.iter().find_map(|noted| noted.get(&(season, id)).cloned());
         ids.iter().filter_map(|&id| Some((id, find(id)?))).collect()

@@ -1,6 +1,10 @@
 //! Asking a board.
 
-use std::{fmt, ops::{Bound, RangeBounds}, sync::Arc};
+use std::{
+    fmt,
+    ops::{Bound, RangeBounds},
+    sync::Arc,
+};
 
 use super::{
     Division, Entry, Page, Place, Ranking, Score,
@@ -101,7 +105,8 @@ impl Board {
 
     /// A player with up to `reach` others above him and as many below. Empty if he is not ranked.
     pub fn around(&self, id: PlayerId, reach: usize) -> Pending<Page> {
-        let window = within_limit(reach.saturating_mul(2)).map(|_| Window::Around { reach: reach as u64 });
+        let window =
+            within_limit(reach.saturating_mul(2)).map(|_| Window::Around { reach: reach as u64 });
         self.ask_lines(Some(id), window, into_page)
     }
 
@@ -111,7 +116,12 @@ impl Board {
     }
 
     /// A page of the players whose score is in `scores`, as in `1000.0..2000.0`.
-    pub fn between(&self, scores: impl RangeBounds<f64>, offset: u64, count: usize) -> Pending<Page> {
+    pub fn between(
+        &self,
+        scores: impl RangeBounds<f64>,
+        offset: u64,
+        count: usize,
+    ) -> Pending<Page> {
         let scale = self.context.rules.scale;
         let edge = |bound: Bound<&f64>, open: f64| match bound {
             Bound::Included(score) | Bound::Excluded(score) if score.is_nan() => {
@@ -134,7 +144,11 @@ impl Board {
         self.ask_lines(None, window, into_page)
     }
 
-    pub(super) fn question(&self, player: Option<PlayerId>, window: Result<Window>) -> Result<Question> {
+    pub(super) fn question(
+        &self,
+        player: Option<PlayerId>,
+        window: Result<Window>,
+    ) -> Result<Question> {
         if self.division.is_some() && !self.context.rules.scale.divided {
             return Err(self.context.rules.error(ErrorKind::Invalid, "has no divisions"));
         }
@@ -161,7 +175,9 @@ impl Board {
         };
         match self.context.ask_index(season, &question) {
             Some(answered) => Pending::ready(answered.map(|(answer, _)| pick(answer))),
-            None => self.spawn(|board| async move { Ok(pick(board.ask(season, &question).await?.0)) }),
+            None => {
+                self.spawn(|board| async move { Ok(pick(board.ask(season, &question).await?.0)) })
+            }
         }
     }
 

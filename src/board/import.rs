@@ -36,18 +36,28 @@ pub(crate) struct BoardImport {
 pub(crate) enum BuildProgress {
     /// So many scores have come from SQL.
     Read(u64),
-    Written { done: u64, total: u64 },
+    Written {
+        done: u64,
+        total: u64,
+    },
 }
 
 impl BoardImport {
-    pub(crate) async fn open(config: &Config, board: &str, seat: &Arc<Seat>, clock: &Clock) -> Result<Self> {
+    pub(crate) async fn open(
+        config: &Config,
+        board: &str,
+        seat: &Arc<Seat>,
+        clock: &Clock,
+    ) -> Result<Self> {
         let (sql, rules) = (seat.sql.clone(), BoardRules::from_config(config, board)?);
         if let Some(column) = &rules.config.score {
-            let rule = format_args!("follows {column}; import into one that takes submitted scores");
+            let rule =
+                format_args!("follows {column}; import into one that takes submitted scores");
             return Err(rules.error(ErrorKind::Invalid, rule));
         }
         let season = Record::open(&sql, &rules, clock).await?.season;
-        let hidden = SeasonRows { sql: &sql, rules: &rules, season: HIDDEN_SEASON }.players().await?;
+        let hidden =
+            SeasonRows { sql: &sql, rules: &rules, season: HIDDEN_SEASON }.players().await?;
         let layout = layout::<ranking::Column>("game_ranking", &rules.root.table);
         Ok(Self { sql, rules, season, layout, hidden: hidden.into_iter().collect() })
     }
@@ -81,12 +91,21 @@ impl BoardImport {
     }
 
     /// The standings of those of `ids` who have one.
-    pub(crate) async fn stored(&self, db: &impl Query, ids: &[PlayerId]) -> Result<HashMap<PlayerId, Standing>> {
+    pub(crate) async fn stored(
+        &self,
+        db: &impl Query,
+        ids: &[PlayerId],
+    ) -> Result<HashMap<PlayerId, Standing>> {
         self.rows().standings(db, ids).await
     }
 
     /// A player's standing after this score, or `None` if it stays as it was.
-    pub(crate) fn fold(&self, before: Option<&Standing>, score: &Score, reached_micros: i64) -> Result<Option<Standing>> {
+    pub(crate) fn fold(
+        &self,
+        before: Option<&Standing>,
+        score: &Score,
+        reached_micros: i64,
+    ) -> Result<Option<Standing>> {
         let submitted = score.0.as_ref().map_err(Clone::clone)?;
         let after = self.rules.fold(before, submitted, self.season, reached_micros)?;
         Ok((before != Some(&after)).then_some(after))
@@ -105,7 +124,11 @@ impl BoardImport {
 /// Puts the players who came after [`BoardImport::mark_stale`] on the boards that follow columns.
 ///
 /// Returns the boards whose zsets must be rebuilt.
-pub(crate) async fn fill_bound_boards(config: &Config, seat: &Arc<Seat>, clock: &Clock) -> Result<Vec<String>> {
+pub(crate) async fn fill_bound_boards(
+    config: &Config,
+    seat: &Arc<Seat>,
+    clock: &Clock,
+) -> Result<Vec<String>> {
     let mut stale = Vec::new();
     for rules in bound_boards(config) {
         let (sql, rules) = (&seat.sql, &rules?);
@@ -141,7 +164,8 @@ pub(crate) async fn rebuild_zsets(
     let open = Open { season, index: Memory::Ready(ranks) };
     let live = Arc::new(Live::new(rules.clone(), open, true, bounds));
     live.loaded.set(()).ok();
-    let mut mirror = Mirror::new(live.clone(), redis, seat.clone(), clock.clone(), config.write_back);
+    let mut mirror =
+        Mirror::new(live.clone(), redis, seat.clone(), clock.clone(), config.write_back);
     let report = |done| progress(BuildProgress::Written { done, total });
     tokio::select! {
         built = mirror.rebuild(&report) => built?,

@@ -28,7 +28,9 @@ impl Keeper {
         let ranks = loop {
             match self.rows(season).load(&self.clock, |_| ()).await {
                 Ok(ranks) => break ranks,
-                Err(error) => tracing::error!(board, %error, "loading failed and will be tried again"),
+                Err(error) => {
+                    tracing::error!(board, %error, "loading failed and will be tried again")
+                }
             }
             sleep(RETRY_DELAY).await;
         };
@@ -68,7 +70,8 @@ impl Keeper {
         live.begin_season(record.season);
         *live.bounds.lock() = record.bounds;
         if let Some(ranks) = live.open.read().ranks() {
-            metrics::gauge!("gamenode_board_entries", "board" => rules.name.clone()).set(ranks.len() as f64);
+            metrics::gauge!("gamenode_board_entries", "board" => rules.name.clone())
+                .set(ranks.len() as f64);
         }
 
         if *flushed < record.season {

@@ -35,16 +35,28 @@ pub(super) struct Question {
 #[derive(Clone)]
 pub(super) enum Window {
     Nothing,
-    Page { offset: u64, count: u64 },
+    Page {
+        offset: u64,
+        count: u64,
+    },
     /// The player and `reach` others on either side.
-    Around { reach: u64 },
+    Around {
+        reach: u64,
+    },
     /// A page of the keys between two points, whose division is left open.
-    Between { keys: Range<Key>, offset: u64, count: u64 },
+    Between {
+        keys: Range<Key>,
+        offset: u64,
+        count: u64,
+    },
     Among(Vec<PlayerId>),
     /// No lines, but as `total` the rank of a newcomer with this key.
     RankOf(Key),
     /// Runs on through the divisions, unless the question names one.
-    Onward { from: Cursor, count: u64 },
+    Onward {
+        from: Cursor,
+        count: u64,
+    },
 }
 
 /// Where a walk goes on.
@@ -80,7 +92,8 @@ pub(super) async fn answer(
     let mut answer = Answer::default();
     let mut own_position = None;
     if let Some(player) = question.player {
-        (own_position, answer.own) = reading.place_of(player, chosen).await?.map(|found| (found.0, found.2)).unzip();
+        (own_position, answer.own) =
+            reading.place_of(player, chosen).await?.map(|found| (found.0, found.2)).unzip();
     }
     let division = chosen.or(answer.own.map(|own| own.division));
 
@@ -90,7 +103,10 @@ pub(super) async fn answer(
         Window::Onward { from, count } => reading.onward(*from, *count, chosen).await?,
         _ if rules.scale.divided && division.is_none() => {
             let rule = "has divisions; choose one";
-            return question.player.map(|_| answer).ok_or_else(|| rules.error(ErrorKind::Invalid, rule));
+            return question
+                .player
+                .map(|_| answer)
+                .ok_or_else(|| rules.error(ErrorKind::Invalid, rule));
         }
         window => {
             let division = division.unwrap_or_default();
@@ -137,7 +153,12 @@ impl<S: Sorted> Reading<'_, S> {
         Ok((span.end - span.start, page(span, offset, count)))
     }
 
-    async fn onward(&self, from: Cursor, count: u64, chosen: Option<Division>) -> Result<Range<u64>> {
+    async fn onward(
+        &self,
+        from: Cursor,
+        count: u64,
+        chosen: Option<Division>,
+    ) -> Result<Range<u64>> {
         let span = match chosen {
             Some(division) => self.span(division.0).await?,
             None => 0..self.sorted.size(),

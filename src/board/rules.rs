@@ -111,7 +111,8 @@ impl BoardRules {
     pub(super) fn grade(&self, place: &Place) -> Option<Arc<str>> {
         let (percentile, order) = (place.percentile(), self.config.order);
         let mut grades = self.config.grades.iter();
-        let grade = grades.position(|grade| grade.includes(place.rank, percentile, place.score, order));
+        let grade =
+            grades.position(|grade| grade.includes(place.rank, percentile, place.score, order));
         grade.map(|grade| self.titles[grade].clone())
     }
 
@@ -167,7 +168,12 @@ fn in_settings(name: &str, error: Error) -> Error {
 fn root_name<'a>(config: &'a BoardConfig, known: &[&'a str]) -> &'a str {
     let of_score = config.score.as_deref().map(|name| split_column(name, "").0);
     let only = known.iter().copied().exactly_one().ok();
-    config.root.as_deref().or(of_score.filter(|table| known.contains(table))).or(only).unwrap_or("player")
+    config
+        .root
+        .as_deref()
+        .or(of_score.filter(|table| known.contains(table)))
+        .or(only)
+        .unwrap_or("player")
 }
 
 fn find(root: &Root, name: &str, what: &str, kinds: &[Kind]) -> Result<Source> {

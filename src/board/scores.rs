@@ -157,14 +157,16 @@ impl<'a> ScoreDraft<'a> {
             _ => Ok(None),
         };
         for board in rules.of(root) {
-            let moved = [board.score, board.subscore, board.division].into_iter().flatten().any(touched);
+            let moved =
+                [board.score, board.subscore, board.division].into_iter().flatten().any(touched);
             let scored = || self.events.iter().any(|event| event.board == board.id);
             if moved || (board.division.is_some() && scored()) {
                 self.edit(board, |before, _, now| {
                     let mut new = before.cloned();
                     if let Some(score) = board.score {
                         let subscore = board.subscore.map(number).transpose()?.flatten();
-                        let pair = number(score)?.map(|score| (score, subscore.unwrap_or_default()));
+                        let pair =
+                            number(score)?.map(|score| (score, subscore.unwrap_or_default()));
                         new = pair.map(|pair| reach(before, pair, now));
                     }
                     if let (Some(new), Some(source)) = (&mut new, board.division) {

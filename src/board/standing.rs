@@ -55,7 +55,8 @@ impl BoardRules {
     }
 
     pub(super) fn row(&self, season: u32, player: PlayerId, standing: &Standing) -> Row {
-        let division = if self.scale.divided { standing.division.to_string() } else { String::new() };
+        let division =
+            if self.scale.divided { standing.division.to_string() } else { String::new() };
         let rest = [
             division.into(),
             standing.score.into(),
@@ -99,7 +100,12 @@ impl BoardRules {
 
     fn check(&self, submitted: &Submitted, season: u32) -> Result<()> {
         let parts = [
-            (submitted.subscore.is_some(), self.config.has_subscore(), "subscore", "subscore_order"),
+            (
+                submitted.subscore.is_some(),
+                self.config.has_subscore(),
+                "subscore",
+                "subscore_order",
+            ),
             (submitted.division.is_some(), self.scale.divided, "divisions", "divided"),
             (submitted.metadata.is_some(), self.config.metadata, "metadata", "metadata"),
         ];

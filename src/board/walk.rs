@@ -58,13 +58,19 @@ impl Board {
 impl Walk {
     /// Up to [`Board::MAX_PAGE`] more lines, or none at the end. After an error, ask again.
     pub fn next_page(&mut self) -> Pending<Vec<Entry>> {
-        let (question, progress) = (self.board.question(None, Ok(Window::Nothing)), self.progress.clone());
-        self.board.spawn(|board| async move { progress.lock().await.advance(&board, question?).await })
+        let (question, progress) =
+            (self.board.question(None, Ok(Window::Nothing)), self.progress.clone());
+        self.board
+            .spawn(|board| async move { progress.lock().await.advance(&board, question?).await })
     }
 }
 
 impl Progress {
-    async fn advance(&mut self, board: &BoardContext, mut question: Question) -> Result<Vec<Entry>> {
+    async fn advance(
+        &mut self,
+        board: &BoardContext,
+        mut question: Question,
+    ) -> Result<Vec<Entry>> {
         let mut from = match &self.job {
             Some(job) => Cursor::Position(self.bookmark(board, job, &question).await?),
             None => self.cursor.unwrap_or(Cursor::Position(0)),
@@ -79,7 +85,11 @@ impl Progress {
             };
             let entries = board.lines(&answer, seen.season, None).await?.entries;
             if let Some((position, key)) = answer.last {
-                from = if self.job.is_some() { Cursor::Position(position + 1) } else { Cursor::After(key) };
+                from = if self.job.is_some() {
+                    Cursor::Position(position + 1)
+                } else {
+                    Cursor::After(key)
+                };
             }
             // A page is also empty if all of its players have been erased.
             if !entries.is_empty() || answer.last.is_none() {
@@ -92,15 +102,22 @@ impl Progress {
     /// Stores how far this walk has got, or at first finds how far the last one did.
     async fn bookmark(&self, board: &BoardContext, job: &str, question: &Question) -> Result<u64> {
         if !(1..=MAX_JOB_CHARS).contains(&job.chars().count()) {
-            return Err(Error::invalid(format_args!("a job's name has 1 to {MAX_JOB_CHARS} characters")));
+            return Err(Error::invalid(format_args!(
+                "a job's name has 1 to {MAX_JOB_CHARS} characters"
+            )));
         }
-        let open = Record::read(&board.sql, &board.rules).await?.season.max(board.rules.calendar.number());
+        let open =
+            Record::read(&board.sql, &board.rules).await?.season.max(board.rules.calendar.number());
         let season = self.season.filter(|season| *season < open && question.division.is_none());
         let rows = board.rows(season.ok_or_else(|| {
-            board.rules.error(ErrorKind::Invalid, "resumes walks only through a whole closed season")
+            board
+                .rules
+                .error(ErrorKind::Invalid, "resumes walks only through a whole closed season")
         })?);
         match self.cursor {
-            Some(Cursor::Position(position)) => rows.set_bookmark(job, position).await.map(|()| position),
+            Some(Cursor::Position(position)) => {
+                rows.set_bookmark(job, position).await.map(|()| position)
+            }
             _ => rows.bookmark(job).await,
         }
     }

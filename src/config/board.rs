@@ -216,7 +216,8 @@ pub(super) fn starter_boards() -> BTreeMap<String, BoardConfig> {
         (Some(10_000), "Silver"),
         (None, "Bronze"),
     ];
-    let grade = |(top, title): (_, &str)| Grade { top, percent: None, score: None, title: title.into() };
+    let grade =
+        |(top, title): (_, &str)| Grade { top, percent: None, score: None, title: title.into() };
     let points = BoardConfig { grades: grades.map(grade).into(), ..BoardConfig::default() };
     let level = BoardConfig {
         score: Some("player.level".into()),

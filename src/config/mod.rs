@@ -1,6 +1,8 @@
 //! Settings, from a TOML file and the environment. `config/node.toml` explains each one.
 
 mod board;
+mod bounds;
+mod schedule;
 mod tiers;
 mod url;
 
@@ -9,7 +11,9 @@ use std::{collections::BTreeMap, env, fs, io, path::Path, str::FromStr, time::Du
 use serde::Deserialize;
 
 pub use self::{
-    board::{BoardConfig, Grade},
+    board::{BoardConfig, Grade, Operator, Order, Ties},
+    bounds::Bounds,
+    schedule::Schedule,
     tiers::TiersConfig,
     url::ServerUrl,
 };

@@ -26,7 +26,9 @@ impl Schedule {
     /// For example `Schedule::new("0 4 * * MON", "Asia/Tokyo")`.
     pub fn new(cron: &str, time_zone: &str) -> Result<Self> {
         let pattern = cron.parse().map_err(|error| {
-            Error::invalid(format_args!("{cron:?} is not a cron pattern like \"0 4 * * MON\": {error}"))
+            Error::invalid(format_args!(
+                "{cron:?} is not a cron pattern like \"0 4 * * MON\": {error}"
+            ))
         })?;
         let time_zone = time_zone.parse().map_err(|_| {
             Error::invalid(format_args!("{time_zone:?} is not a time zone like \"Asia/Tokyo\""))

@@ -131,7 +131,8 @@ pub(super) async fn choose(
     let mut chosen: Vec<Owned> = Vec::new();
     for discovered in tables.into_iter().sorted_by_key(|table| table.info.name != generator.root) {
         let name = discovered.info.name.clone();
-        let is_the_nodes = name.starts_with("gamenode_") || name == "game_ranking";
+        let is_the_nodes =
+            name.starts_with("gamenode_") || ["game_ranking", "game_standing"].contains(&&name[..]);
         let info = sql.describe(&name).await?.filter(|_| !is_the_nodes);
         let Some(info) = info else { continue };
         let owner = match chosen.first() {

@@ -1,5 +1,6 @@
 //! Starts the actors, ties them together, and stops them.
 
+mod board_host;
 mod builder;
 mod freezer;
 mod mismatch;
@@ -7,13 +8,14 @@ mod running;
 mod schema;
 mod stores;
 mod ties;
+mod viewer;
 
 use std::{any::Any, sync::Arc};
 
-pub use self::builder::NodeBuilder;
 use self::running::Running;
 #[cfg(test)]
 pub(crate) use self::stores::Stores;
+pub use self::{builder::NodeBuilder, viewer::Viewer};
 use crate::{
     board::Board,
     config::Config,
@@ -57,7 +59,7 @@ impl Node {
 
     /// The board of this name in the settings.
     pub fn board(&self, name: &str) -> Result<Board> {
-        Board::new(self.running.boards.clone(), name, self.threads.clone())
+        self.running.boards.board(name, self.threads.clone())
     }
 
     /// Writes everything that has been acknowledged so far to SQL and, if it is up, to Redis.
@@ -65,7 +67,10 @@ impl Node {
     /// Players who have logged out have left memory when it resolves. It waits while SQL is down.
     pub fn flush(&self) -> Pending<()> {
         let running = self.running.clone();
-        Pending::spawn(&self.threads.store, async move { running.flush().await })
+        Pending::spawn(&self.threads.store, async move {
+            running.flush().await?;
+            running.boards.flush().await
+        })
     }
 
     /// Resolves when the active players have been put into Redis. Logins do not wait for that.

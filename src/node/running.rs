@@ -12,7 +12,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{NodeBuilder, freezer::Freezer, schema, stores::Stores};
+use super::{NodeBuilder, board_host::BoardHost, freezer::Freezer, schema, stores::Stores};
 use crate::{
     board::{Boards, BoardsSetup, Rules},
     error::{Error, Result},
@@ -56,7 +56,8 @@ impl Running {
 
         let boards = Boards::start(BoardsSetup {
             rules: rules.clone(),
-            sql: stores.sql.clone(),
+            seat: seat.clone(),
+            write_back: config.write_back,
             redis: stores.redis.clone(),
             clock: clock.clone(),
             play_thread: threads.play[0].clone(),
@@ -102,6 +103,7 @@ impl Running {
             play_threads: threads.play.clone(),
             departures: Departures::default(),
         });
+        let root_names = roots.iter().map(|root| root.name().to_owned()).collect_vec();
         let homes = izip!(states, roots, last_logins)
             .map(|(state, root, last_login)| (state.make_home)(root, services.clone(), last_login))
             .collect_vec();
@@ -122,6 +124,8 @@ impl Running {
         };
         let running = Arc::new(running);
         tokio::spawn(Supervisor(running.clone()).watch());
+        let homes = root_names.into_iter().zip(running.homes.clone()).collect();
+        running.boards.serve(Arc::new(BoardHost { intake: running.intake.clone(), homes })).await;
         Ok(running)
     }
 
@@ -172,6 +176,7 @@ impl Running {
             self.flush().await
         };
         timeout(SHUTDOWN_PATIENCE, finish).await.map_err(|_| stalled())??;
+        self.boards.close().await?;
         self.stores.close().await
     }
 }

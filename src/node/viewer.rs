@@ -34,12 +34,17 @@ impl Viewer {
             if sql.describe("gamenode_board").await?.is_none() {
                 let cure = "start a node on it or import scores first";
                 let url = &config.database_url;
-                return Err(Error::new(ErrorKind::NotFound, format_args!("{url} has no boards; {cure}")));
+                return Err(Error::new(
+                    ErrorKind::NotFound,
+                    format_args!("{url} has no boards; {cure}"),
+                ));
             }
             // A database gets its identity when it first meets a Redis.
             let identity = sql.query("SELECT identity FROM gamenode_realm", []).await?;
             let redis = match (&config.redis_url, identity.first()) {
-                (Some(url), Some(row)) => Some(Redis::open(url, &config.realm, row.try_get_by_index(0)?).await?),
+                (Some(url), Some(row)) => {
+                    Some(Redis::open(url, &config.realm, row.try_get_by_index(0)?).await?)
+                }
                 _ => None,
             };
             let boards = ViewedBoards::open(&config, &sql, redis.as_ref(), &threads.store)?;

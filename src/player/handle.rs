@@ -8,7 +8,7 @@ use super::{
     cell::Cell,
     turn::{Busy, InClosure, Turn},
 };
-use crate::{board::IntoScore, data::PlayerId, pending::Pending, state::PlayerState};
+use crate::{board::Score, data::PlayerId, pending::Pending, state::PlayerState};
 
 /// One login of a player. Clones share it, and dropping them does not log him out: a login that
 /// is neither read nor updated ends after `tiers.idle_timeout`.
@@ -106,7 +106,8 @@ impl<S: PlayerState> Player<S> {
     }
 
     /// Submits his score to a board that does not follow columns.
-    pub fn submit(&self, board: &str, score: impl IntoScore + Send + 'static) -> Pending<()> {
+    pub fn submit(&self, board: &str, score: impl Into<Score>) -> Pending<()> {
+        let score = score.into();
         let board = Box::<str>::from(board);
         self.update_with(move |_, tx| tx.submit(&board, score))
     }

@@ -1,7 +1,7 @@
 //! What the closure of an update is given, and what it may return.
 
 use crate::{
-    board::{IntoScore, ScoreDraft},
+    board::{Score, ScoreDraft},
     error::{Error, Result},
 };
 
@@ -16,8 +16,8 @@ impl<'a> Tx<'a> {
     }
 
     /// Submits the player's score to a board that does not follow columns.
-    pub fn submit(&mut self, board: &str, score: impl IntoScore) -> Result<()> {
-        self.scores.submit(board, score.into_score()?)
+    pub fn submit(&mut self, board: &str, score: impl Into<Score>) -> Result<()> {
+        self.scores.submit(board, score.into())
     }
 }
 

@@ -2,7 +2,10 @@
 
 use super::{Record, SeasonRows, insert_ignore};
 use crate::{
-    board::{rules::{BoardRules, split_column}, standing::HIDDEN_SEASON},
+    board::{
+        rules::{BoardRules, split_column},
+        standing::HIDDEN_SEASON,
+    },
     clock::Clock,
     data::{PlayerId, Root, Value},
     error::Result,
@@ -31,7 +34,8 @@ pub(in crate::board) async fn fill(
     if rules.config.score.is_some() {
         let Some(select) = select(rows, root) else { return Ok(()) };
         Record::set_zsets(seat, rules, None, None).await?;
-        let added = copy(rows, &select, record.binding.is_some(), seat, clock.stamp_micros()).await?;
+        let added =
+            copy(rows, &select, record.binding.is_some(), seat, clock.stamp_micros()).await?;
         if added == 0 && record.binding.is_none() {
             Record::set_zsets(seat, rules, record.zsets_build, record.zsets_sequence).await?;
         }
@@ -77,7 +81,13 @@ fn select(rows: SeasonRows<'_>, root: Option<&Root>) -> Option<String> {
     ))
 }
 
-async fn copy(rows: SeasonRows<'_>, select: &str, replace: bool, seat: &Seat, now_micros: i64) -> Result<u64> {
+async fn copy(
+    rows: SeasonRows<'_>,
+    select: &str,
+    replace: bool,
+    seat: &Seat,
+    now_micros: i64,
+) -> Result<u64> {
     let (table, id) = (quote(&rows.rules.root.table), quote(&rows.rules.root.id));
     let find_next = format!(
         "SELECT {id} FROM {table} WHERE {id} >= ? ORDER BY {id} LIMIT 1 OFFSET {PLAYERS_PER_TRANSACTION}"

@@ -44,7 +44,11 @@ impl Record {
     }
 
     /// For whoever holds the seat: reads the record, and sets the calendar by it and by the clock.
-    pub(in crate::board) async fn open(sql: &Sql, rules: &BoardRules, clock: &Clock) -> Result<Self> {
+    pub(in crate::board) async fn open(
+        sql: &Sql,
+        rules: &BoardRules,
+        clock: &Clock,
+    ) -> Result<Self> {
         let txn = sql.begin().await?;
         create(&txn, rules, clock.now_micros()).await?;
         txn.commit().await?;
@@ -52,7 +56,11 @@ impl Record {
     }
 
     /// Brings the calendar and SQL to the same season, whichever of them is ahead.
-    pub(in crate::board) async fn follow(sql: &Sql, rules: &BoardRules, clock: &Clock) -> Result<Self> {
+    pub(in crate::board) async fn follow(
+        sql: &Sql,
+        rules: &BoardRules,
+        clock: &Clock,
+    ) -> Result<Self> {
         let mut record = Self::read(sql, rules).await?;
         rules.calendar.advance_to(record.season, record.opened_micros);
         let open = rules.calendar.season_at(clock.now_micros());
@@ -64,15 +72,26 @@ impl Record {
     }
 
     /// Opens `season`, unless it or a later one has opened.
-    pub(in crate::board) async fn advance(sql: &Sql, rules: &BoardRules, season: u32, now_micros: i64) -> Result<()> {
+    pub(in crate::board) async fn advance(
+        sql: &Sql,
+        rules: &BoardRules,
+        season: u32,
+        now_micros: i64,
+    ) -> Result<()> {
         let txn = sql.begin().await?;
         create(&txn, rules, now_micros).await?;
-        let text = "UPDATE gamenode_board SET season = ?, opened = ? WHERE board = ? AND season < ?";
+        let text =
+            "UPDATE gamenode_board SET season = ?, opened = ? WHERE board = ? AND season < ?";
         txn.execute(text, [number(season), now_micros.into(), name(rules), number(season)]).await?;
         txn.commit().await
     }
 
-    pub(in crate::board) async fn set_bounds(sql: &Sql, rules: &BoardRules, bounds: &Bounds, now_micros: i64) -> Result<()> {
+    pub(in crate::board) async fn set_bounds(
+        sql: &Sql,
+        rules: &BoardRules,
+        bounds: &Bounds,
+        now_micros: i64,
+    ) -> Result<()> {
         let txn = sql.begin().await?;
         create(&txn, rules, now_micros).await?;
         let text = "UPDATE gamenode_board SET bounds = ? WHERE board = ?";
@@ -87,10 +106,15 @@ impl Record {
         build: Option<i64>,
         sequence: Option<i64>,
     ) -> Result<()> {
-        update(seat, rules, "zsets_build = ?, zsets_sequence = ?", [build.into(), sequence.into()]).await
+        update(seat, rules, "zsets_build = ?, zsets_sequence = ?", [build.into(), sequence.into()])
+            .await
     }
 
-    pub(in crate::board) async fn set_binding(seat: &Seat, rules: &BoardRules, binding: Option<&str>) -> Result<()> {
+    pub(in crate::board) async fn set_binding(
+        seat: &Seat,
+        rules: &BoardRules,
+        binding: Option<&str>,
+    ) -> Result<()> {
         update(seat, rules, "binding = ?", [binding.into()]).await
     }
 
@@ -105,9 +129,14 @@ impl Record {
     }
 
     /// Declares that SQL has all of this seat's scores from before `season`, or without one all.
-    pub(in crate::board) async fn set_seat_season(seat: &Seat, rules: &BoardRules, season: Option<u32>) -> Result<()> {
+    pub(in crate::board) async fn set_seat_season(
+        seat: &Seat,
+        rules: &BoardRules,
+        season: Option<u32>,
+    ) -> Result<()> {
         let (txn, key) = (seat.sql.begin().await?, [i64::from(seat.number).into(), name(rules)]);
-        txn.execute("DELETE FROM gamenode_seat_season WHERE seat = ? AND board = ?", key.clone()).await?;
+        txn.execute("DELETE FROM gamenode_seat_season WHERE seat = ? AND board = ?", key.clone())
+            .await?;
         if let Some(season) = season {
             let text = "INSERT INTO gamenode_seat_season (seat, board, season) VALUES (?, ?, ?)";
             txn.execute(text, key.into_iter().chain([number(season)])).await?;
@@ -116,7 +145,11 @@ impl Record {
     }
 
     /// Whether every seat has flushed past the close of `season`.
-    pub(in crate::board) async fn is_complete(sql: &Sql, rules: &BoardRules, season: u32) -> Result<bool> {
+    pub(in crate::board) async fn is_complete(
+        sql: &Sql,
+        rules: &BoardRules,
+        season: u32,
+    ) -> Result<bool> {
         let text = "SELECT s.seat FROM gamenode_seat s JOIN gamenode_seat_season p ON p.seat = s.seat \
                     WHERE p.board = ? AND p.season <= ?";
         Ok(sql.query(text, [name(rules), number(season)]).await?.is_empty())
@@ -125,11 +158,17 @@ impl Record {
 
 async fn create(txn: &Txn, rules: &BoardRules, now_micros: i64) -> Result<()> {
     let insert = insert_ignore(txn);
-    let text = format!("{insert} gamenode_board (board, season, opened, frozen) VALUES (?, 1, ?, 0)");
+    let text =
+        format!("{insert} gamenode_board (board, season, opened, frozen) VALUES (?, 1, ?, 0)");
     txn.execute(text, [name(rules), now_micros.into()]).await.map(drop)
 }
 
-async fn update<const N: usize>(seat: &Seat, rules: &BoardRules, set: &str, values: [Value; N]) -> Result<()> {
+async fn update<const N: usize>(
+    seat: &Seat,
+    rules: &BoardRules,
+    set: &str,
+    values: [Value; N],
+) -> Result<()> {
     let txn = seat.sql.begin().await?;
     let text = format!("UPDATE gamenode_board SET {set} WHERE board = ?");
     txn.execute(text, values.into_iter().chain([name(rules)])).await?;

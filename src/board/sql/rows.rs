@@ -32,7 +32,11 @@ pub(in crate::board) struct SeasonRows<'a> {
 
 impl SeasonRows<'_> {
     /// Reads them all as of one instant. `progress` gets the number read so far.
-    pub(in crate::board) async fn load(self, clock: &Clock, progress: impl Fn(u64)) -> Result<Ranks> {
+    pub(in crate::board) async fn load(
+        self,
+        clock: &Clock,
+        progress: impl Fn(u64),
+    ) -> Result<Ranks> {
         let (reader, _) = self.sql.pools();
         let text = format!("SELECT {} {OF_SEASON} AND NOT hidden", self.key_columns());
         let values = self.values().map(Into::into);
@@ -55,7 +59,11 @@ impl SeasonRows<'_> {
     }
 
     /// The keys among the next `count` rows by id, and the id to go on from if there may be more.
-    pub(in crate::board) async fn keys_from(self, first: PlayerId, count: u64) -> Result<(Vec<Key>, Option<PlayerId>)> {
+    pub(in crate::board) async fn keys_from(
+        self,
+        first: PlayerId,
+        count: u64,
+    ) -> Result<(Vec<Key>, Option<PlayerId>)> {
         let columns = self.key_columns();
         let text = format!(
             "SELECT {columns} {OF_SEASON} AND player >= ? AND NOT hidden ORDER BY player LIMIT {count}"
@@ -81,16 +89,30 @@ impl SeasonRows<'_> {
         rows.iter().map(|row| Ok(row.try_get_by_index(0)?)).collect()
     }
 
-    pub(in crate::board) async fn standings(self, db: &impl Query, ids: &[PlayerId]) -> Result<HashMap<PlayerId, Standing>> {
+    pub(in crate::board) async fn standings(
+        self,
+        db: &impl Query,
+        ids: &[PlayerId],
+    ) -> Result<HashMap<PlayerId, Standing>> {
         let columns = "player, division, score, subscore, reached, hidden, metadata";
         let select = Select::new(format!("SELECT {columns} {OF_SEASON} AND player"), self.values());
         let mut standings = HashMap::default();
         for row in select.fetch(db, ids).await? {
-            let (player, division, score, subscore, reached_micros, hidden, metadata): (_, String, _, _, _, _, Option<String>) =
-                row.try_get_many_by_index()?;
+            let (player, division, score, subscore, reached_micros, hidden, metadata): (
+                _,
+                String,
+                _,
+                _,
+                _,
+                _,
+                Option<String>,
+            ) = row.try_get_many_by_index()?;
             let Ok(division) = division.parse() else { continue };
             let metadata = metadata.map(Into::into);
-            standings.insert(player, Standing { division, score, subscore, reached_micros, hidden, metadata });
+            standings.insert(
+                player,
+                Standing { division, score, subscore, reached_micros, hidden, metadata },
+            );
         }
         Ok(standings)
     }

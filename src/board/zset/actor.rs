@@ -86,9 +86,14 @@ impl Message for Retire {
 impl Handler<Stage> for RankActor {
     type Result = MessageResult<Stage>;
 
-    fn handle(&mut self, Stage { leaving, arriving }: Stage, _: &mut Context<Self>) -> Self::Result {
+    fn handle(
+        &mut self,
+        Stage { leaving, arriving }: Stage,
+        _: &mut Context<Self>,
+    ) -> Self::Result {
         self.size = (self.size + arriving.len() as u64).saturating_sub(leaving.len() as u64);
-        let commands = [self.command("ZREM", &leaving, false), self.command("ZADD", &arriving, true)];
+        let commands =
+            [self.command("ZREM", &leaving, false), self.command("ZADD", &arriving, true)];
         MessageResult(commands.into_iter().flatten().collect())
     }
 }

@@ -35,9 +35,15 @@ impl<B> Directory<B> {
 
     /// The next buckets to build anew: one that is too large or lies across a bound, or else
     /// neighbours that are small and have no bound between them.
-    pub(super) fn misfit(&self, sizes: &[u64], bounds: &[Key], max_size: u64) -> Option<Range<usize>> {
+    pub(super) fn misfit(
+        &self,
+        sizes: &[u64],
+        bounds: &[Key],
+        max_size: u64,
+    ) -> Option<Range<usize>> {
         let is_edge = |key: &Key| self.lows.binary_search(key).is_ok();
-        let across = bounds.iter().find(|bound| !is_edge(bound)).and_then(|bound| self.route(*bound));
+        let across =
+            bounds.iter().find(|bound| !is_edge(bound)).and_then(|bound| self.route(*bound));
         if let Some(bucket) = across.or(sizes.iter().position(|size| *size > max_size)) {
             return Some(bucket..bucket + 1);
         }

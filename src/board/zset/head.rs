@@ -107,7 +107,8 @@ impl Head {
     }
 
     async fn stored_sequence(&self) -> Option<i64> {
-        let (found,): (Option<String>,) = self.ask(redis::pipe().hget(self.zsets.head(), "sequence")).await;
+        let (found,): (Option<String>,) =
+            self.ask(redis::pipe().hget(self.zsets.head(), "sequence")).await;
         found?.parse().ok()
     }
 

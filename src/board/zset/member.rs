@@ -36,7 +36,8 @@ pub(super) fn encode(scale: Scale, key: Key) -> (f64, Member) {
 
 pub(super) fn decode(scale: Scale, score: f64, mut member: &[u8]) -> Option<Key> {
     let mut take = |length: usize| member.split_off(..length).map(big_endian);
-    let (division, score) = if scale.divided { (take(8)?, take(8)?) } else { (0, word(score + 0.0)) };
+    let (division, score) =
+        if scale.divided { (take(8)?, take(8)?) } else { (0, word(score + 0.0)) };
     let subscore = if scale.subscore_order.is_some() { take(8)? } else { 0 };
     let (reached, _length) = (take(REACHED_BYTES)?, take(1)?);
     Some(Key { division, score, subscore, reached, id: id_word(big_endian(member).cast_signed()) })
@@ -58,7 +59,9 @@ mod tests {
         let orders = [Order::Ascending, Order::Descending];
         let numbers = [-1e300, -1.5, 0.0, 5e-324, 2.0];
         let ids = [i64::MIN, -1, 0, 255, 256, 100_000_000, i64::MAX];
-        for (order, subscore_order, divided) in iproduct!(orders, [None, Some(Order::Ascending)], [false, true]) {
+        for (order, subscore_order, divided) in
+            iproduct!(orders, [None, Some(Order::Ascending)], [false, true])
+        {
             let scale = Scale { order, subscore_order, divided };
             let mut keys: Vec<_> = iproduct!([0, 9], numbers, numbers, [0, 1 << 51], ids)
                 .map(|(division, score, subscore, reached, id)| {

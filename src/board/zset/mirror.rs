@@ -66,7 +66,13 @@ struct Bucket {
 type Progress<'a> = &'a (dyn Fn(u64) + Sync);
 
 impl Mirror {
-    pub(in crate::board) fn new(live: Arc<Live>, redis: &Redis, seat: Arc<Seat>, clock: Clock, pace: WriteBackConfig) -> Self {
+    pub(in crate::board) fn new(
+        live: Arc<Live>,
+        redis: &Redis,
+        seat: Arc<Seat>,
+        clock: Clock,
+        pace: WriteBackConfig,
+    ) -> Self {
         Self {
             head: Arc::new(Head::new(Zsets::new(redis, &live.rules), live.mirror.clone())),
             season: live.season(),
@@ -108,7 +114,9 @@ impl Mirror {
             intact = tended.is_ok();
             match tended {
                 Ok(()) => self.live.mirror.finish(round),
-                Err(reason) => tracing::info!(board = self.live.rules.name, %reason, "rebuilding the zsets"),
+                Err(reason) => {
+                    tracing::info!(board = self.live.rules.name, %reason, "rebuilding the zsets")
+                }
             }
         }
     }
@@ -139,14 +147,19 @@ impl Mirror {
         self.head.resume(build, sequence).await?;
         let (zsets, mut read) = (&self.head.zsets, redis::pipe());
         read.hmget(zsets.head(), &["format", "size", "lows"]).lrange(zsets.directory(), 0, -1);
-        let ((format, size, lows), names): ((Option<String>, Option<u64>, Option<Vec<u8>>), Vec<String>) =
-            self.head.ask(&read).await;
-        let words = lows.iter().flat_map(|lows| lows.as_chunks().0).map(|word| u64::from_be_bytes(*word));
-        self.published.lows = words.tuples().map(|words: (_, _, _, _, _)| Key::from_words(words.into())).collect();
+        let ((format, size, lows), names): (
+            (Option<String>, Option<u64>, Option<Vec<u8>>),
+            Vec<String>,
+        ) = self.head.ask(&read).await;
+        let words =
+            lows.iter().flat_map(|lows| lows.as_chunks().0).map(|word| u64::from_be_bytes(*word));
+        self.published.lows =
+            words.tuples().map(|words: (_, _, _, _, _)| Key::from_words(words.into())).collect();
         self.published.buckets = names.into_iter().map(|zset| self.bucket(zset)).collect();
         self.size = audit(&self.published, true).await?.iter().map(|bucket| bucket.size).sum();
         self.top_is_stale = true;
-        let whole = size == Some(self.size) && self.published.lows.len() == self.published.buckets.len();
+        let whole =
+            size == Some(self.size) && self.published.lows.len() == self.published.buckets.len();
         if whole && format == Some(zsets.format(self.season)) {
             return Ok(());
         }
@@ -171,7 +184,8 @@ impl Mirror {
             self.replace(old, &|_| ()).await?;
         }
         let board = self.live.rules.name.clone();
-        metrics::gauge!("gamenode_board_buckets", "board" => board).set(self.published.lows.len() as f64);
+        metrics::gauge!("gamenode_board_buckets", "board" => board)
+            .set(self.published.lows.len() as f64);
         self.write_top().await
     }
 
@@ -195,7 +209,9 @@ impl Mirror {
             let keys;
             (keys, next) = origin.page(from, span.end).await?;
             copied += keys.len() as u64;
-            for (bucket, keys) in keys.into_iter().into_group_map_by(|key| self.building.route(*key)) {
+            for (bucket, keys) in
+                keys.into_iter().into_group_map_by(|key| self.building.route(*key))
+            {
                 let Some(bucket) = bucket else { continue };
                 send(&self.building.buckets[bucket], Fill(keys)).await??;
             }
@@ -235,8 +251,13 @@ impl Mirror {
 
         let (zsets, mut switch) = (&self.head.zsets, redis::pipe());
         let names: Vec<_> = self.published.buckets.iter().map(|bucket| &bucket.zset).collect();
-        let lows: Vec<u8> =
-            self.published.lows.iter().flat_map(|low| low.words()).flat_map(u64::to_be_bytes).collect();
+        let lows: Vec<u8> = self
+            .published
+            .lows
+            .iter()
+            .flat_map(|low| low.words())
+            .flat_map(u64::to_be_bytes)
+            .collect();
         switch.del(zsets.directory()).ignore().rpush(zsets.directory(), names).ignore();
         switch.hset(zsets.head(), "format", zsets.format(self.season)).ignore();
         switch.hset(zsets.head(), "lows", lows).ignore();
@@ -258,7 +279,8 @@ impl Mirror {
         if moves.broken {
             return Err(Error::unavailable("a season has begun, or Redis was away for too long"));
         }
-        let passed: Vec<_> = moves.passed.iter().map(|key| Move { old: Some(*key), new: None }).collect();
+        let passed: Vec<_> =
+            moves.passed.iter().map(|key| Move { old: Some(*key), new: None }).collect();
         for chunk in passed.chunks(MOVES_PER_TRANSACTION) {
             let mut commands = redis::pipe();
             stage(&self.building, chunk, &mut commands).await?;
@@ -269,7 +291,9 @@ impl Mirror {
             let chunk: Vec<_> = moves.by_ref().take(MOVES_PER_TRANSACTION).collect();
             let mut commands = redis::pipe();
             stage(&self.building, &chunk, &mut commands).await?;
-            self.size = self.size.saturating_add_signed(stage(&self.published, &chunk, &mut commands).await?);
+            self.size = self
+                .size
+                .saturating_add_signed(stage(&self.published, &chunk, &mut commands).await?);
             self.commit_visibly(commands).await?;
             self.top_is_stale = true;
         }
@@ -323,7 +347,13 @@ impl Mirror {
     }
 }
 
-fn origin<'a>(live: &'a Live, seat: &'a Seat, head: &'a Head, season: u32, published: bool) -> Origin<'a> {
+fn origin<'a>(
+    live: &'a Live,
+    seat: &'a Seat,
+    head: &'a Head,
+    season: u32,
+    published: bool,
+) -> Origin<'a> {
     let rows = SeasonRows { sql: &seat.sql, rules: &live.rules, season };
     match live.open.read().ranks() {
         Some(_) => Origin::Index(live),
@@ -333,7 +363,11 @@ fn origin<'a>(live: &'a Live, seat: &'a Seat, head: &'a Head, season: u32, publi
 }
 
 /// Adds each bucket's part of `moves` to `commands`, and returns by how much they grow.
-async fn stage(directory: &Directory<Bucket>, moves: &[Move], commands: &mut Pipeline) -> Result<i64> {
+async fn stage(
+    directory: &Directory<Bucket>,
+    moves: &[Move],
+    commands: &mut Pipeline,
+) -> Result<i64> {
     let (mut parts, mut growth) = (BTreeMap::<usize, Stage>::new(), 0);
     let route = |key: Option<Key>| Some((directory.route(key?)?, key?));
     for step in moves {
@@ -357,7 +391,10 @@ async fn audit(directory: &Directory<Bucket>, accept: bool) -> Result<Vec<Audite
     try_join_all(directory.buckets.iter().map(|bucket| send(bucket, Audit { accept }))).await
 }
 
-async fn send<M: Message<Result: Send> + Send + 'static>(bucket: &Bucket, message: M) -> Result<M::Result>
+async fn send<M: Message<Result: Send> + Send + 'static>(
+    bucket: &Bucket,
+    message: M,
+) -> Result<M::Result>
 where
     RankActor: Handler<M> + Actor<Context = actix::Context<RankActor>>,
 {

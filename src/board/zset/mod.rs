@@ -79,6 +79,7 @@ impl Zsets {
     fn format(&self, season: u32) -> String {
         let Scale { order, subscore_order, divided } = self.scale;
         let subscore = subscore_order.map_or("none".into(), |order| format!("{order:?}"));
-        format!("v1 season={season} score={order:?} subscore={subscore} divided={divided}").to_lowercase()
+        format!("v1 season={season} score={order:?} subscore={subscore} divided={divided}")
+            .to_lowercase()
     }
 }

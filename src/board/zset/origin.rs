@@ -38,7 +38,12 @@ impl Copied {
 
 impl Origin<'_> {
     /// The lows of the buckets that `span` should have.
-    pub(super) async fn lows(self, span: Range<Key>, bounds: &[Key], max_size: u64) -> Result<Vec<Key>> {
+    pub(super) async fn lows(
+        self,
+        span: Range<Key>,
+        bounds: &[Key],
+        max_size: u64,
+    ) -> Result<Vec<Key>> {
         let inner = bounds.iter().copied().filter(|bound| span.contains(bound));
         let mut lows: Vec<_> = std::iter::once(span.start).chain(inner).collect();
         if !matches!(self, Self::Sql(_)) {

@@ -30,10 +30,19 @@ pub(in crate::board) struct ZsetsAt<'a> {
 
 impl<'a> ZsetsAt<'a> {
     /// Gives `None` unless Redis has complete zsets of this season.
-    pub(in crate::board) async fn now(zsets: &'a Zsets, rows: SeasonRows<'a>) -> Result<Option<Self>> {
+    pub(in crate::board) async fn now(
+        zsets: &'a Zsets,
+        rows: SeasonRows<'a>,
+    ) -> Result<Option<Self>> {
         let reply = call(zsets, rows.season, ("slice", 0, 0)).await?;
-        Ok(reply.map(|(build, sequence, version, size, ..)| {
-            Self { zsets, rows, build, sequence, version, size, passed: AtomicBool::new(false) }
+        Ok(reply.map(|(build, sequence, version, size, ..)| Self {
+            zsets,
+            rows,
+            build,
+            sequence,
+            version,
+            size,
+            passed: AtomicBool::new(false),
         }))
     }
 
@@ -63,9 +72,12 @@ impl Sorted for ZsetsAt<'_> {
 
     async fn slice(&self, position: u64, count: u64) -> Result<Vec<Key>> {
         let (.., parts) = self.call(("slice", position, count)).await?;
-        let decode = |(member, score): &(Vec<u8>, f64)| member::decode(self.zsets.scale, *score, member);
+        let decode =
+            |(member, score): &(Vec<u8>, f64)| member::decode(self.zsets.scale, *score, member);
         let keys: Option<_> = parts.iter().flatten().map(decode).collect();
-        keys.ok_or_else(|| Error::damaged(format_args!("{} has a foreign member", self.zsets.prefix)))
+        keys.ok_or_else(|| {
+            Error::damaged(format_args!("{} has a foreign member", self.zsets.prefix))
+        })
     }
 
     async fn locate(&self, player: PlayerId) -> Result<Option<(u64, Key)>> {
