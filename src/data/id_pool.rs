@@ -120,6 +120,7 @@ impl IdPool {
         if !std::mem::take(&mut self.stock.lock().ran_out) {
             return false;
         }
+        self.aim_higher();
         loop {
             let restocked = self.restocked.notified();
             if !self.is_low() || self.stock.lock().failure.is_some() {

@@ -14,6 +14,9 @@ use crate::{
     write_back::{Edits, Frozen, Plan},
 };
 
+/// How often in a row new players wait for more ids for their rows. The stock grows each time.
+const MAX_ID_SHORTAGES: u32 = 16;
+
 /// Makes the rows and scores of a new player with the given id.
 pub(crate) type Birth = Box<dyn Fn(PlayerId) -> Result<(RowOps, BoardEvents)> + Send + Sync>;
 
@@ -32,11 +35,11 @@ impl Tiers {
     pub(super) async fn commit_first(&self, mut requests: Vec<SqlFirst>, count: &mut u64) {
         // If the node stops midway, the callers must hear that the outcome is unknown.
         requests.iter_mut().for_each(SqlFirst::begin);
-        let mut groups = vec![requests];
+        let (mut groups, mut shortages) = (vec![requests], 0);
         while let Some(mut group) = groups.pop() {
             match self.commit_group(&group, *count).await {
                 Ok(committed) => {
-                    *count += 1;
+                    (*count, shortages) = (*count + 1, 0);
                     for (request, (id, events)) in group.into_iter().zip(committed) {
                         let ack = Some(request.succeed(id));
                         self.intake.submit(Submission {
@@ -55,6 +58,15 @@ impl Tiers {
                 {
                     let later_half = group.split_off(group.len() / 2);
                     groups.extend([later_half, group]);
+                }
+                Err(error)
+                    if error.is_retryable()
+                        && shortages < MAX_ID_SHORTAGES
+                        && outlast_id_shortage(&group).await =>
+                {
+                    shortages += 1;
+                    let later_half = group.split_off(group.len() / 2);
+                    groups.extend([later_half, group].into_iter().filter(|half| !half.is_empty()));
                 }
                 Err(error) => group.into_iter().for_each(|request| request.fail(error.clone())),
             }
@@ -134,6 +146,18 @@ fn add(edits: &mut Edits, root: &Root, change: &mut [RowOp]) -> Result<()> {
         }
     }
     edits.add(change)
+}
+
+/// Whether new players have found no ids for their rows, and there are some now.
+async fn outlast_id_shortage(group: &[SqlFirst]) -> bool {
+    let mut restocked = false;
+    for request in group {
+        let SqlFirst::Create { root, .. } = request else { continue };
+        for ids in root.tables.iter().filter_map(|table| table.ids.as_ref()) {
+            restocked |= ids.outlast_shortage().await;
+        }
+    }
+    restocked
 }
 
 async fn insert_root(txn: &Txn, root: &Root, birth: &Birth) -> Result<PlayerId> {

@@ -9,6 +9,7 @@ mod load_order;
 mod outages;
 mod players;
 mod realm;
+mod schema;
 #[path = "../support/servers.rs"]
 mod servers;
 mod start_errors;

@@ -1,0 +1,79 @@
+//! A schema grows while Redis keeps its hashes and its journal.
+
+use gamenode::PlayerState;
+
+use super::{entity, start};
+use crate::realm::Realm;
+
+entity!(old_hero, "hero", {
+    #[sea_orm(primary_key)]
+    pub id: i64,
+    pub gold: i64,
+});
+entity!(new_hero, "hero", {
+    #[sea_orm(primary_key)]
+    pub id: i64,
+    pub gems: i64,
+    pub gold: i64,
+});
+entity!(house, "house", {
+    #[sea_orm(primary_key)]
+    pub hero_id: i64,
+    pub rooms: i64,
+});
+
+#[derive(PlayerState)]
+struct Old {
+    hero: old_hero::Model,
+}
+
+#[derive(PlayerState)]
+struct New {
+    hero: new_hero::Model,
+    #[gamenode(owner = "hero_id")]
+    house: Option<house::Model>,
+}
+
+#[test]
+fn old_and_new_builds_take_turns_without_a_flush() {
+    let realm = Realm::with_redis();
+    realm.execute(
+        "CREATE TABLE hero (id INTEGER PRIMARY KEY, gold BIGINT NOT NULL);
+         INSERT INTO hero VALUES (1, 0), (2, 0)",
+    );
+    // The first player is left in sealed hashes, and the second in the journal.
+    let play_old = || {
+        let node = start::<Old>(&realm).unwrap();
+        let earn = |id| node.players::<Old>().update(id, |old, _| old.hero.gold += 1).wait();
+        let first = node.players::<Old>().login(1).wait().unwrap();
+        earn(1).unwrap();
+        first.logout().wait().unwrap();
+        node.flush().wait().unwrap();
+        let _second = node.players::<Old>().login(2).wait().unwrap();
+        earn(2).unwrap();
+        drop(node);
+    };
+    let play_new = |expected: (i64, i64, Option<i64>)| {
+        let node = start::<New>(&realm).unwrap();
+        for id in [1, 2] {
+            let hero = node.players::<New>().login(id).wait().unwrap();
+            let rooms = |new: &New| new.house.as_ref().map(|house| house.rooms);
+            assert_eq!(hero.read(|new| (new.hero.gold, new.hero.gems, rooms(new))), expected);
+            let build = hero.update(|new| {
+                new.hero.gems += 1;
+                new.house.get_or_insert_default().rooms += 1;
+            });
+            build.wait().unwrap();
+        }
+        node.shutdown().wait().unwrap();
+    };
+
+    play_old();
+    realm.execute(
+        "ALTER TABLE hero ADD gems BIGINT NOT NULL DEFAULT 5;
+         CREATE TABLE house (hero_id INTEGER PRIMARY KEY, rooms BIGINT NOT NULL)",
+    );
+    play_new((1, 5, None));
+    play_old();
+    play_new((2, 6, Some(1)));
+}

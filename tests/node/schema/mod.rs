@@ -1,0 +1,42 @@
+//! A game's own tables: the generator, the checks at start, values and ids.
+
+mod changes;
+#[cfg(feature = "cli")]
+mod generator;
+mod ids;
+mod mismatches;
+mod sqlite_values;
+
+use gamenode::{Node, PlayerState};
+
+use crate::realm::Realm;
+
+/// Declares a module with an entity.
+macro_rules! entity {
+    ($module:ident, $table:tt, { $($fields:tt)* }) => {
+        #[allow(unreachable_pub, reason = "SeaORM wants public items")]
+        mod $module {
+            use sea_orm::entity::prelude::*;
+
+            #[derive(Clone, Debug, Default, PartialEq, DeriveEntityModel)]
+            #[sea_orm(table_name = $table)]
+            pub struct Model { $($fields)* }
+
+            #[derive(Copy, Clone, Debug, EnumIter, DeriveRelation)]
+            pub enum Relation {}
+
+            impl ActiveModelBehavior for ActiveModel {}
+        }
+    };
+}
+use entity;
+
+/// Starts a node for `S` whose changes stay in the journal until it is flushed.
+fn start<S: PlayerState>(realm: &Realm) -> gamenode::Result<Node> {
+    let mut config = realm.config.clone();
+    config.roots.clear();
+    config.boards.clear();
+    let an_hour = std::time::Duration::from_secs(3600);
+    (config.write_back.quiet_delay, config.write_back.max_delay) = (an_hour, an_hour);
+    Node::builder(config).players::<S>().start().wait()
+}
