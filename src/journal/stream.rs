@@ -93,6 +93,8 @@ impl Stream {
             last_frame.max(committed)
         } else {
             self.fence().await?;
+            // The node may have been paused, and replaced, since it last asked.
+            self.seat.confirm().await?;
             committed
         };
         // WAIT covers only what this connection has written.
