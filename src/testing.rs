@@ -5,16 +5,22 @@ pub(crate) mod servers;
 
 use std::{sync::Arc, time::Duration};
 
+use actix::{Actor, Context, Handler, Message, Recipient};
 use fastrand::Rng;
 use tempfile::TempDir;
+use tokio::sync::mpsc;
 
 use self::servers::MySqlServer;
 use crate::{
+    board::Rules,
     clock::Clock,
     config::Config,
-    data::{Column, Kind, Layout, Limit, Shape, SqlType, Table, TableId, Value},
-    node::Stores,
+    data::{Column, Kind, Layout, Limit, Root, Shape, SqlType, Table, TableId, Value},
+    node::{Stores, resolve},
     seat::Seat,
+    starter::Hero,
+    state::Describe,
+    store::Query,
 };
 
 /// A private database with the node's tables and a seat taken.
@@ -40,6 +46,19 @@ impl Database {
         txn.commit().await.unwrap();
     }
 
+    /// The first column of what `query` finds.
+    pub(crate) async fn numbers(&self, query: &str) -> Vec<i64> {
+        let rows = self.seat.sql.query(query, []).await.unwrap();
+        rows.iter().map(|row| row.try_get_by_index(0).unwrap()).collect()
+    }
+
+    /// Makes the starter game's tables.
+    pub(crate) async fn starter_game(&self) -> (Arc<Root>, Arc<Rules>) {
+        let states = vec![Describe::state::<Hero>().unwrap()];
+        let roots = resolve(&self.seat.sql, &self.config, states, false).await.unwrap();
+        (roots[0].clone(), Arc::new(Rules::new(&self.config, &roots).unwrap()))
+    }
+
     async fn open(server: Option<MySqlServer>) -> Self {
         let folder = TempDir::new().unwrap();
         let mut config = Config::embedded(folder.path().join("game.db"));
@@ -48,6 +67,38 @@ impl Database {
         }
         let stores = Stores::open(&config, &Clock::default()).await.unwrap();
         Self { config, seat: stores.seat.clone(), _stores: stores, _place: (folder, server) }
+    }
+}
+
+/// Stands in for an actor's neighbour, and hands its mail to the test.
+pub(crate) struct Inbox<M: Message<Result = ()> + Send>(Recipient<M>, mpsc::UnboundedReceiver<M>);
+
+struct Forwarder<M>(mpsc::UnboundedSender<M>);
+
+impl<M: Message<Result = ()> + Send + 'static> Inbox<M> {
+    pub(crate) fn new() -> Self {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        Self(Forwarder(sender).start().recipient(), receiver)
+    }
+
+    pub(crate) fn recipient(&self) -> Recipient<M> {
+        self.0.clone()
+    }
+
+    pub(crate) async fn next(&mut self) -> M {
+        self.1.recv().await.unwrap()
+    }
+}
+
+impl<M: 'static> Actor for Forwarder<M> {
+    type Context = Context<Self>;
+}
+
+impl<M: Message<Result = ()> + 'static> Handler<M> for Forwarder<M> {
+    type Result = ();
+
+    fn handle(&mut self, message: M, _: &mut Context<Self>) {
+        self.0.send(message).ok();
     }
 }
 

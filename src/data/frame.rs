@@ -1,5 +1,8 @@
 //! The journal's format, and the only module that calls bincode. See `docs/formats.md`.
 
+#[cfg(test)]
+mod tests;
+
 use std::sync::Arc;
 
 use bincode::{

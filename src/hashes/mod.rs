@@ -3,6 +3,8 @@
 mod fields;
 mod log;
 mod store;
+#[cfg(test)]
+mod tests;
 
 use std::{fmt, str::FromStr};
 

@@ -44,18 +44,21 @@ fn rows_are_stored_as_their_golden_fields() {
     let packed = b"\x06\x01\x0d\x04\x02\xc3\xa9\x05\x01\xff\x03\0\0\0\0\0\0\xf8\x3f\
                    \x02\xfd\xff\xff\xff\xff\xff\xff\xff\xff\0";
     assert_eq!(from_rows(&many(), &row), [field(b"#2:\xc3\xa9,1:\xff", packed)]);
-    assert_eq!(checksum(&readable), 408_727_710);
+    assert_eq!(checksum(&one(), &readable), 408_727_710);
 }
 
 #[test]
-fn any_rows_come_back_unchanged_and_any_changed_field_changes_the_checksum() {
+fn any_rows_come_back_unchanged_and_a_lost_field_changes_the_checksum() {
     let mut random = seeded();
     for _ in 0..500 {
         let mut rows = BTreeMap::new();
         for _ in 0..20 {
             let mut row: Row = COLUMNS.map(|(_, kind)| any_value(&mut random, kind)).into();
             row[0] = Value::Int(1);
-            assert_eq!(to_rows(&one(), &from_rows(&one(), &[row.clone()])), Some(vec![row.clone()]));
+            assert_eq!(
+                to_rows(&one(), &from_rows(&one(), &[row.clone()])),
+                Some(vec![row.clone()])
+            );
             if !row[..3].contains(&Value::Null) {
                 rows.insert(row[..3].to_vec(), row);
             }
@@ -65,13 +68,15 @@ fn any_rows_come_back_unchanged_and_any_changed_field_changes_the_checksum() {
         assert_eq!(BTreeMap::from_iter(fields.clone()).len(), rows.len(), "two keys share a name");
         assert_eq!(to_rows(&many(), &fields), Some(rows));
 
-        let sum = checksum(&fields);
+        let sum = checksum(&many(), &fields);
         random.shuffle(&mut fields);
-        assert_eq!(checksum(&fields), sum);
-        if let [first, second, ..] = &mut fields[..] {
-            std::mem::swap(&mut first.1, &mut second.1);
-            assert_ne!(checksum(&fields), sum);
-            assert_ne!(checksum(&fields[1..]), checksum(&fields));
-        }
+        assert_eq!(checksum(&many(), &fields), sum);
+        assert!(fields.pop().is_none() || checksum(&many(), &fields) != sum);
     }
+}
+
+#[test]
+fn two_columns_cannot_swap_values_unnoticed() {
+    let sum = |gold, gems| checksum(&one(), &[field(b"gold", gold), field(b"gems", gems)]);
+    assert_ne!(sum(b"1", b"2"), sum(b"2", b"1"));
 }

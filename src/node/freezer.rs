@@ -60,6 +60,7 @@ impl Freezer {
             // After this the writer has parked all that they did.
             intake.commit(intake.last_frame()).await?;
             let ids = players.iter().map(|him| him.who.1).sorted_unstable().collect_vec();
+            self.boards.reread(root.name(), &ids).await?;
 
             let txn = seat.sql.begin().await?;
             Tiers::distrust_hashes(&txn, root, &ids).await?;

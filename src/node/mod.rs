@@ -14,6 +14,7 @@ use std::{any::Any, sync::Arc};
 
 use self::running::Running;
 #[cfg(test)]
+pub(crate) use self::schema::resolve;
 pub(crate) use self::stores::Stores;
 pub use self::{builder::NodeBuilder, viewer::Viewer};
 use crate::{

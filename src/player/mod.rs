@@ -9,6 +9,8 @@ mod home;
 mod players;
 mod policy;
 mod residence;
+#[cfg(test)]
+mod tests;
 mod tiering;
 mod turn;
 mod update;

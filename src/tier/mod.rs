@@ -16,6 +16,8 @@ mod promote;
 mod release;
 mod sql_first;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod upkeep;
 mod warm;
 

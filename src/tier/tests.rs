@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use actix::{Actor, Addr};
+use actix::{Actor, Addr, Arbiter};
 use tokio::sync::watch;
 
 use super::*;
@@ -24,7 +24,8 @@ impl Rig {
     async fn start() -> Self {
         let database = Database::sqlite().await;
         let (root, rules) = database.starter_game().await;
-        let players = "INSERT INTO player (id, account, nickname) VALUES (1, 'a', ''), (2, 'b', '')";
+        let players =
+            "INSERT INTO player (id, account, nickname) VALUES (1, 'a', ''), (2, 'b', '')";
         database.execute(players).await;
         database.execute("INSERT INTO item VALUES (2, 5, 50)").await;
         let tiers = Tiers {
@@ -36,7 +37,7 @@ impl Rig {
             config: database.config.tiers,
             bulk: Bulk::default(),
         };
-        Self { database, root, actor: TierActor::new(Arc::new(tiers)).start() }
+        Self { database, root, actor: TierActor::new(Arc::new(tiers), Arbiter::current()).start() }
     }
 
     fn claim(&self, id: PlayerId) -> Pending<Loaded> {
@@ -62,7 +63,9 @@ impl Rig {
     }
 
     async fn held(&self) -> Vec<i64> {
-        self.database.numbers("SELECT id FROM gamenode_presence WHERE holder <> 0 ORDER BY id").await
+        self.database
+            .numbers("SELECT id FROM gamenode_presence WHERE holder <> 0 ORDER BY id")
+            .await
     }
 }
 

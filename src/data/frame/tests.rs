@@ -11,8 +11,8 @@ use crate::{
 
 /// A journal outlives the build that wrote it. Changing these bytes takes a new format version.
 const GOLDEN: &[&[u8]] = &[
-    // Format 1, frame 300, one table: the id 2 and 19 bytes of layout.
-    &[1, 251, 44, 1, 1, 2, 19],
+    // Format 1, frame 300, one table: the id 2 and 18 bytes of layout.
+    &[1, 251, 44, 1, 1, 2, 18],
     b"\x03bag\x04hero\x02\x02id\x01v\x01\x00\x00",
     // A change of two ops on the row 7 of the player -1: an insert and an update.
     &[2, 2, 1, 1, 1, 14, 0, 2, 1, 14, 0],

@@ -85,8 +85,7 @@ impl Game {
     }
 
     async fn numbers(&self, query: &str) -> Vec<i64> {
-        let rows = self.seat.sql.query(query, []).await.unwrap();
-        rows.iter().map(|row| row.try_get_by_index(0).unwrap()).collect()
+        self.database.numbers(query).await
     }
 
     async fn gold(&self) -> Vec<i64> {
