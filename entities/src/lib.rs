@@ -3,10 +3,12 @@
 pub mod board;
 pub mod import;
 pub mod item;
+pub mod once;
 pub mod player;
 pub mod presence;
 pub mod ranking;
 pub mod realm;
+pub mod receipt;
 pub mod seat;
 pub mod seat_season;
 pub mod standing;

@@ -11,6 +11,7 @@ mod m20270102_000003_board_tables;
 mod m20270102_000010_ids;
 mod m20270102_000020_imports;
 mod m20270102_000030_parking;
+mod m20270102_000040_once;
 
 pub use sea_orm_migration::MigratorTrait;
 
@@ -25,6 +26,7 @@ impl MigratorTrait for NodeMigrator {
             Box::new(m20270102_000010_ids::Migration),
             Box::new(m20270102_000020_imports::Migration),
             Box::new(m20270102_000030_parking::Migration),
+            Box::new(m20270102_000040_once::Migration),
         ]
     }
 

@@ -54,8 +54,11 @@ pub(crate) struct Table {
 /// A kind of player: a root table and the tables that hang from it.
 #[derive(Debug)]
 pub(crate) struct Root {
-    /// The root table, then the game's other tables, and last the scores.
+    /// The root table, then the game's other tables, then the scores, and last the side tables,
+    /// whose rows commit with a player and are no part of his struct or his hashes.
     pub(crate) tables: Vec<Table>,
+    /// How many of them are the game's.
+    pub(crate) game_table_count: usize,
     /// Whether the database chooses the id of a new player.
     pub(crate) auto_increment: bool,
     /// The column of the root table that boards show.
@@ -126,11 +129,22 @@ impl Root {
 
     /// The tables of the game's own struct, in the order of its fields.
     pub(crate) fn game_tables(&self) -> &[Table] {
-        &self.tables[..self.tables.len() - 1]
+        &self.tables[..self.game_table_count]
     }
 
     pub(crate) fn scores_table(&self) -> &Table {
-        &self.tables[self.tables.len() - 1]
+        &self.tables[self.game_table_count]
+    }
+
+    pub(crate) fn side_tables(&self) -> &[Table] {
+        &self.tables[self.game_table_count + 1..]
+    }
+
+    /// The side table of this name.
+    pub(crate) fn side_table(&self, name: &str) -> Result<&Table> {
+        self.side_tables().iter().find(|table| table.layout.name == name).ok_or_else(|| {
+            Error::invalid(format_args!("{} has no table {name} beside its struct", self.name()))
+        })
     }
 
     /// Where a table of this root stands in `tables`.

@@ -2,7 +2,7 @@
 
 use std::{any::TypeId, sync::Arc};
 
-use gamenode_entities::{player, ranking};
+use gamenode_entities::{once, player, ranking, receipt};
 use gamenode_migrations::{MigratorTrait, StarterMigrator};
 use itertools::Itertools;
 use sea_orm::ConnectionTrait;
@@ -45,7 +45,8 @@ pub(crate) async fn resolve(
     for mut described in states {
         let (name, auto_increment) =
             (described[0].layout.name.clone(), described[0].auto_increment);
-        described.push(Described::new::<ranking::Model>(Shape::Many, Some(&name), Some("player"))?);
+        let game_table_count = described.len();
+        described.extend(own_tables(&name)?);
         let mut tables = Vec::new();
         for table in described {
             tables.push(resolve_table(sql, &Clock::default(), next_id, table).await?);
@@ -57,9 +58,19 @@ pub(crate) async fn resolve(
         }
         let nickname = config.roots.get(&name).and_then(|root| root.nickname.as_deref());
         let nickname = nickname.map(|column| mark_nickname(&mut tables[0], column)).transpose()?;
-        roots.push(Arc::new(Root { tables, auto_increment, nickname }));
+        roots.push(Arc::new(Root { tables, game_table_count, auto_increment, nickname }));
     }
     Ok(roots)
+}
+
+/// The node's tables whose rows commit with a player of `root`: the scores, then the side tables.
+fn own_tables(root: &str) -> Result<Vec<Described>> {
+    let (root, owner) = (Some(root), Some("player"));
+    Ok(vec![
+        Described::new::<ranking::Model>(Shape::Many, root, owner)?,
+        Described::new::<once::Model>(Shape::Many, root, owner)?,
+        Described::new::<receipt::Model>(Shape::Many, root, owner)?,
+    ])
 }
 
 async fn create_if_missing(sql: &Sql, table: &Described) -> Result<()> {

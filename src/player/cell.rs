@@ -117,9 +117,9 @@ impl<S: PlayerState> Cell<S> {
     ) -> Result<T, E> {
         let _in_closure = InClosure::enter();
         let attempt = catch_unwind(AssertUnwindSafe(|| {
-            let mut tx = Tx::new(judge.score_draft(&self.root, self.id, scores));
+            let mut tx = Tx::new(judge, &self.root, self.id, scores);
             let value = edit(&mut change.draft, &mut tx)?;
-            change.compare(&self.root, self.id, Some(&self.state.read()), tx.scores)?;
+            change.compare(Some(&self.state.read()), tx)?;
             Ok(value)
         }));
         attempt.unwrap_or_else(|panic| Err(panicked(&*panic).into()))
@@ -143,7 +143,12 @@ impl<S: PlayerState> Cell<S> {
 }
 
 impl<'a> Judge<'a> {
-    fn score_draft(self, root: &'a Root, id: PlayerId, scores: &'a Scores) -> ScoreDraft<'a> {
+    pub(super) fn score_draft(
+        self,
+        root: &'a Root,
+        id: PlayerId,
+        scores: &'a Scores,
+    ) -> ScoreDraft<'a> {
         ScoreDraft::new(self.rules, self.clock, root, id, scores)
     }
 }
@@ -152,7 +157,7 @@ impl<S: PlayerState> Change<S> {
     /// Every row and score of a new player.
     pub(super) fn birth(root: &Root, id: PlayerId, judge: Judge<'_>, state: &S) -> Result<Self> {
         let mut change = Self::of(state);
-        change.compare(root, id, None, judge.score_draft(root, id, &Scores::default()))?;
+        change.compare(None, Tx::new(judge, root, id, &Scores::default()))?;
         Ok(change)
     }
 
@@ -167,19 +172,17 @@ impl<S: PlayerState> Change<S> {
     }
 
     #[inline]
-    fn compare(
-        &mut self,
-        root: &Root,
-        id: PlayerId,
-        before: Option<&S>,
-        mut scores: ScoreDraft<'_>,
-    ) -> Result<()> {
+    fn compare(&mut self, before: Option<&S>, tx: Tx<'_>) -> Result<()> {
+        let Tx { mut scores, root, id, side_ops, sql_first, .. } = tx;
         let mut diff = Diff::new(root.game_tables(), id, &mut self.ops);
         diff.compare(before, &mut self.draft)?;
-        self.sql_first = diff.sql_first;
+        self.sql_first = diff.sql_first || sql_first;
         scores
             .follow(Some(&self.ops), |position, column| self.draft.part(position).cell(column))?;
         self.events = scores.finish(&mut self.ops);
+        if !side_ops.is_empty() {
+            self.ops.extend(side_ops);
+        }
         Ok(())
     }
 }

@@ -1,18 +1,48 @@
 //! What the closure of an update is given, and what it may return.
 
+use super::cell::Judge;
 use crate::{
-    board::{Score, ScoreDraft},
+    board::{Score, ScoreDraft, Scores},
+    data::{Edit, Key, PlayerId, Root, Row, RowOp, Table},
     error::{Error, Result},
 };
 
 /// What an update can do besides changing the player's rows. It all commits with them.
 pub struct Tx<'a> {
     pub(super) scores: ScoreDraft<'a>,
+    pub(super) judge: Judge<'a>,
+    pub(super) root: &'a Root,
+    pub(super) id: PlayerId,
+    /// What it does to the root's side tables.
+    pub(super) side_ops: Vec<RowOp>,
+    /// Whether SQL alone can judge one of them.
+    pub(super) sql_first: bool,
 }
 
 impl<'a> Tx<'a> {
-    pub(super) fn new(scores: ScoreDraft<'a>) -> Self {
-        Self { scores }
+    #[inline]
+    pub(super) fn new(judge: Judge<'a>, root: &'a Root, id: PlayerId, scores: &'a Scores) -> Self {
+        let scores = judge.score_draft(root, id, scores);
+        Self { scores, judge, root, id, side_ops: Vec::new(), sql_first: false }
+    }
+
+    /// Has an edit of a side table commit with the player's rows.
+    pub(super) fn write(&mut self, table: &Table, key: Key, edit: Edit) {
+        self.side_ops.push(RowOp { table: table.id, owner: self.id, key, edit });
+    }
+
+    /// Like `write` for a whole row, whose values are first checked against their columns.
+    pub(super) fn write_row(
+        &mut self,
+        table: &Table,
+        mut row: Row,
+        edit: fn(Row) -> Edit,
+    ) -> Result<()> {
+        for (column, value) in (0..).zip(&mut row) {
+            table.conform(column, value)?;
+        }
+        self.write(table, table.layout.key_of(&row), edit(row));
+        Ok(())
     }
 
     /// Submits the player's score to a board that does not follow columns.
