@@ -22,6 +22,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `generate` | Writes entities for an existing database |
+//! | `import` | Loads scores in bulk |
 //! | `node` | Starts, wires and stops the actors |
 //! | `player` | The `PlayerActor`, and the game's handles to it |
 //! | `tier` | Loads, releases, creates and warms players in batches |
@@ -47,6 +48,7 @@ mod error;
 #[cfg(feature = "generate")]
 pub mod generate;
 mod hashes;
+mod import;
 mod journal;
 mod node;
 mod pace;
@@ -73,6 +75,7 @@ pub use self::{
     data::PlayerId,
     drain::{Drain, Drained, drain},
     error::{Error, ErrorKind, Result},
+    import::{Import, ImportProgress, ImportReport, ImportRow, ImportStep},
     node::{Node, NodeBuilder, Viewer},
     pending::Pending,
     player::{LoginEnd, Outcome, Player, Players, TierPolicy, Tx},

@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a benchmark fails")]
 
 mod harness;
+mod import;
 mod logins;
 #[path = "../../tests/support/servers.rs"]
 mod servers;
@@ -21,6 +22,8 @@ const AREAS: &[&[Case]] = &[
     updates::CASES,
     // Logins and the warm-up.
     logins::CASES,
+    // Bulk loads.
+    import::CASES,
 ];
 
 fn main() -> ExitCode {

@@ -2,15 +2,23 @@
 //!
 //! Each subcommand is a file with an `Args` struct whose doc comments are its help.
 
+mod board_choice;
+mod bounds;
+mod close_season;
 mod demo;
 mod drain;
 mod entries;
+mod export;
 mod failure;
 mod generate;
 mod hold;
+mod import;
 mod output;
 mod progress;
+mod rank;
+mod score_table;
 mod settings;
+mod top;
 
 use std::{io, process::ExitCode};
 
@@ -35,6 +43,12 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Demo(demo::Args),
+    Import(import::Args),
+    Top(top::Args),
+    Rank(rank::Args),
+    Export(export::Args),
+    Bounds(bounds::Args),
+    CloseSeason(close_season::Args),
     Generate(generate::Args),
     Hold(hold::HoldArgs),
     Evict(hold::EvictArgs),
@@ -59,5 +73,11 @@ fn run(command: Command, settings: &Settings) -> Result<(), Failure> {
         Command::Evict(args) => args.run(&settings.load()?),
         Command::Drain(args) => args.run(&settings.load()?),
         Command::Demo(args) => args.run(),
+        Command::Import(args) => args.run(settings),
+        Command::Top(args) => args.run(settings),
+        Command::Rank(args) => args.run(settings),
+        Command::Export(args) => args.run(settings),
+        Command::Bounds(args) => args.run(settings),
+        Command::CloseSeason(args) => args.run(settings),
     }
 }

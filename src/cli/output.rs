@@ -6,6 +6,7 @@ use std::{
 };
 
 use comfy_table::{CellAlignment, Table, presets};
+use indicatif::HumanCount;
 use serde::Serialize;
 
 /// Prints a line of the command's result.
@@ -37,6 +38,11 @@ pub(crate) fn table(header: &[&str], rows: &[Vec<String>]) -> io::Result<()> {
         column.set_padding((0, 2));
     }
     line(table.trim_fmt())
+}
+
+/// Such as "1 row" or "2,500 rows".
+pub(crate) fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
 }
 
 /// Spells out the characters by which a player's text could steer a terminal or reorder a line.

@@ -3,8 +3,11 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod bags;
+#[cfg(feature = "cli")]
+mod cli;
 mod crashes;
 mod drain;
+mod import;
 mod load_order;
 mod outages;
 mod players;

@@ -15,7 +15,12 @@ use gamenode::{Config, ErrorKind, Node, PlayerId, starter::Hero};
 use indicatif::HumanCount;
 
 use self::crowd::History;
-use crate::{entries, failure::Failure, output, progress};
+use crate::{
+    entries,
+    failure::Failure,
+    output::{self, counted},
+    progress,
+};
 
 const CALLS_IN_FLIGHT: usize = 4096;
 
@@ -41,9 +46,9 @@ impl Args {
         let config = Config::embedded(folder.path().join("demo.db"));
         let start = || Node::builder(config.clone()).players::<Hero>().start().wait();
         output::line(format_args!(
-            "{} players play for {:?} on a temporary SQLite file. No game's data is touched.\n",
-            HumanCount(self.players.cast_unsigned()),
-            self.seconds
+            "A game of {} for {} s, on a temporary SQLite file of its own.\n",
+            counted(self.players.cast_unsigned(), "player"),
+            self.seconds.as_secs_f64()
         ))?;
 
         let node = start()?;
@@ -64,7 +69,6 @@ impl Args {
         let population = self.players.cast_unsigned();
         show_rates(&[
             ("sign-ups", population, sign_up_time),
-            ("logins", history.logins, play_time),
             ("updates, each on disk before its answer", history.updates, play_time),
             ("exact ranks looked up", population, rank_time),
         ])?;
@@ -93,11 +97,12 @@ impl Args {
 
 fn show_board(node: &Node, history: &History) -> Result<(), Failure> {
     let id: PlayerId = history.records.keys().next().copied().unwrap_or(1);
-    let ranking = node.board("level")?.ranking(id, 10).wait()?;
+    let level = node.board("level")?;
+    let ranking = level.ranking(id, 10).wait()?;
     output::line(format_args!("Top 10 of {} by level, then exp", HumanCount(ranking.total)))?;
-    entries::print_table(&ranking.top)?;
+    entries::print_table(level.config(), &ranking.top)?;
     output::line("\nOne player's own place")?;
-    Ok(entries::print_table(&[ranking.own])?)
+    Ok(entries::print_table(level.config(), &[ranking.own])?)
 }
 
 fn show_tiers(node: &Node) -> Result<(), Failure> {

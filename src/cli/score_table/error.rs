@@ -33,12 +33,7 @@ pub(crate) enum TableError {
         "found no column {wanted} in the first {searched_rows} rows; line {line} has the columns \
          {found}"
     )]
-    MissingColumn {
-        wanted: String,
-        searched_rows: usize,
-        line: u64,
-        found: String,
-    },
+    MissingColumn { wanted: String, searched_rows: usize, line: u64, found: String },
     #[error("line {line} has more than one column {name}; rename all but one")]
     DuplicateColumn { line: u64, name: String },
     #[error("line {line} is longer than the limit of {limit_bytes} bytes for a row")]
@@ -57,11 +52,7 @@ pub(crate) enum TableError {
         "line {line}: {value} has another decimal mark than line {other_line}; correct one of \
          them, or pass --decimal-mark point or --decimal-mark comma"
     )]
-    MixedDecimalMarks {
-        line: u64,
-        value: String,
-        other_line: u64,
-    },
+    MixedDecimalMarks { line: u64, value: String, other_line: u64 },
 }
 
 /// Text from the file as a message shows it: short, in quotes, and harmless to a terminal.

@@ -29,9 +29,7 @@ pub(crate) struct Columns {
 impl Columns {
     fn names(&self) -> impl Iterator<Item = &String> {
         let optional = [&self.name, &self.subscore, &self.division, &self.metadata];
-        [&self.id, &self.score]
-            .into_iter()
-            .chain(optional.into_iter().flatten())
+        [&self.id, &self.score].into_iter().chain(optional.into_iter().flatten())
     }
 }
 
@@ -75,11 +73,7 @@ impl Header {
                 let names = (cells.iter())
                     .map(|cell| String::from_utf8_lossy(cell).trim().to_owned())
                     .collect();
-                let header = Self {
-                    line,
-                    delimiter,
-                    names,
-                };
+                let header = Self { line, delimiter, names };
                 if header.named_width() > 0 {
                     best = best.into_iter().chain([header]).min_by_key(distance);
                 }
@@ -99,10 +93,7 @@ impl Header {
     pub(super) fn index_of(&self, name: &str) -> Result<usize, TableError> {
         match self.matches(name)[..] {
             [index] => Ok(index),
-            _ => Err(TableError::DuplicateColumn {
-                line: self.line,
-                name: excerpt(name),
-            }),
+            _ => Err(TableError::DuplicateColumn { line: self.line, name: excerpt(name) }),
         }
     }
 
@@ -120,7 +111,7 @@ impl Header {
         EXPORT_COLUMNS.iter().all(|name| self.has(name))
     }
 
-    fn has(&self, name: &str) -> bool {
+    pub(super) fn has(&self, name: &str) -> bool {
         !self.matches(name).is_empty()
     }
 

@@ -13,7 +13,9 @@ mod tests;
 mod text_guard;
 mod writer;
 
-pub(crate) use error::{BadRow, TableError};
+pub(crate) use error::BadRow;
+#[cfg(test)]
+use error::TableError;
 pub(crate) use header::Columns;
 pub(crate) use number::DecimalMark;
 pub(crate) use rows::{ScoreRow, ScoreTable};

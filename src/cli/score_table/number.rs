@@ -10,7 +10,7 @@ const GROUP_MARKS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', 'â€
 const NOT_A_NUMBER: &str = "is not a number";
 
 /// What stands between the whole part of a number and its decimals.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum DecimalMark {
     /// `1,234.5`
     Point,

@@ -139,10 +139,7 @@ impl Records {
 
 /// Drops a byte-order mark, and turns UTF-16 that has one into UTF-8. Other bytes pass unchanged.
 pub(super) fn decode(bytes: impl Read) -> impl Read {
-    DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(bytes)
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
 }
 
 /// Counts below the decoder, so that the count compares with the file's size.

@@ -102,6 +102,16 @@ impl ScoreTable {
         })
     }
 
+    /// Whether the file is an export with this column.
+    pub(crate) fn exports(&self, column: &str) -> bool {
+        self.is_from_export && self.header.has(column)
+    }
+
+    /// Whether a column of names was asked for.
+    pub(crate) fn has_names(&self) -> bool {
+        self.name.is_some()
+    }
+
     /// The size of the file, at which [`Rows::position_bytes`] ends.
     pub(crate) fn size_bytes(&self) -> u64 {
         self.file_when_opened.len()
@@ -245,12 +255,7 @@ impl ScoreTable {
 
 impl<T> NumberColumn<T> {
     fn new(label: &'static str, index: usize, parse: Parse<T>) -> Self {
-        Self {
-            label,
-            index,
-            parse,
-            evidence: OnceLock::new(),
-        }
+        Self { label, index, parse, evidence: OnceLock::new() }
     }
 }
 

@@ -11,11 +11,7 @@ const MONTHS: &str = "january february march april may june july august septembe
                       november december";
 
 pub(super) fn add(text: &str) -> Cow<'_, str> {
-    if needs_guard(text) {
-        format!("{GUARD}{text}").into()
-    } else {
-        text.into()
-    }
+    if needs_guard(text) { format!("{GUARD}{text}").into() } else { text.into() }
 }
 
 /// The text in a cell that [`add`] has guarded, or `None` for any other cell.

@@ -57,9 +57,7 @@ fn a_full_output_keeps_its_error_kind() {
 fn hostile_text(random: &mut fastrand::Rng) -> String {
     let pieces = "'_'_ _ _\"_,_;_|_\t_\r_\n_\0_=_-_007_1.5_May_a_é_\u{a0}_\u{feff}_🎲_sep=";
     let pieces: Vec<_> = pieces.split('_').collect();
-    (0..random.usize(0..5))
-        .map(|_| pieces[random.usize(..pieces.len())])
-        .collect()
+    (0..random.usize(0..5)).map(|_| pieces[random.usize(..pieces.len())]).collect()
 }
 
 fn any_score(random: &mut fastrand::Rng) -> f64 {

@@ -40,9 +40,8 @@ fn rows_carry_the_line_on_which_they_start() {
     let content = "Title\n\nid,name,score\n\n1,\"a\n\nb\",5\n2,c,x\n\n\n3,\"d\" e,5\n4,f,5";
     for line_end in ["\n", "\r\n", "\r"] {
         let rows = read(content.replace('\n', line_end), &columns(), None).unwrap();
-        let lines: Vec<_> = (rows.into_iter())
-            .map(|row| row.map(|row| row.line).map_err(|bad| bad.line))
-            .collect();
+        let lines: Vec<_> =
+            (rows.into_iter()).map(|row| row.map(|row| row.line).map_err(|bad| bad.line)).collect();
         assert_eq!(lines, [Ok(5), Err(8), Err(11), Ok(12)], "{line_end:?}");
     }
 }

@@ -7,18 +7,11 @@ use tempfile::NamedTempFile;
 use super::{BadRow, Columns, DecimalMark, ScoreRow, ScoreTable, TableError};
 
 fn columns() -> Columns {
-    Columns {
-        id: "id".into(),
-        score: "score".into(),
-        ..Columns::default()
-    }
+    Columns { id: "id".into(), score: "score".into(), ..Columns::default() }
 }
 
 fn columns_with_name() -> Columns {
-    Columns {
-        name: Some("name".into()),
-        ..columns()
-    }
+    Columns { name: Some("name".into()), ..columns() }
 }
 
 fn file_of(content: impl AsRef<[u8]>) -> NamedTempFile {
