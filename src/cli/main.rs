@@ -14,6 +14,7 @@ mod generate;
 mod hold;
 mod import;
 mod output;
+mod parked;
 mod progress;
 mod rank;
 mod score_table;
@@ -53,6 +54,7 @@ enum Command {
     Hold(hold::HoldArgs),
     Evict(hold::EvictArgs),
     Drain(drain::Args),
+    Parked(parked::Args),
 }
 
 fn main() -> ExitCode {
@@ -70,6 +72,7 @@ fn run(command: Command, settings: &Settings) -> Result<(), Failure> {
     match command {
         Command::Generate(args) => args.run(settings),
         Command::Hold(args) => args.run(&settings.load()?),
+        Command::Parked(args) => args.run(settings),
         Command::Evict(args) => args.run(&settings.load()?),
         Command::Drain(args) => args.run(&settings.load()?),
         Command::Demo(args) => args.run(),

@@ -10,6 +10,8 @@ mod drain;
 mod import;
 mod load_order;
 mod outages;
+#[cfg(feature = "cli")]
+mod parking;
 mod players;
 mod realm;
 mod schema;
