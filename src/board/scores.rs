@@ -145,8 +145,11 @@ impl<'a> ScoreDraft<'a> {
     ) -> Result<()> {
         let (rules, root) = (self.rules, self.root);
         let touched = |source: Source| {
-            let sets =
-                |op: &RowOp| op.table == source.table && op.edit.value_of(source.column).is_some();
+            let sets = |op: &RowOp| {
+                op.table == source.table
+                    && (matches!(op.edit, Edit::Delete)
+                        || op.edit.value_of(source.column).is_some())
+            };
             ops.is_none_or(|ops| ops.iter().any(sets))
         };
         let cell = |source: Source| cell(root.position(source.table), source.column);

@@ -1,6 +1,6 @@
 //! A schema grows while Redis keeps its hashes and its journal.
 
-use gamenode::PlayerState;
+use gamenode::{Node, PlayerState};
 
 use super::{entity, start};
 use crate::realm::Realm;
@@ -76,4 +76,27 @@ fn old_and_new_builds_take_turns_without_a_flush() {
     play_new((1, 5, None));
     play_old();
     play_new((2, 6, Some(1)));
+}
+
+#[test]
+fn a_board_follows_a_row_that_comes_and_goes() {
+    let realm = Realm::with_redis();
+    let mut config: gamenode::Config =
+        "roots.hero = {}\nboards.rooms.score = 'house.rooms'".parse().unwrap();
+    (config.database_url, config.redis_url) =
+        (realm.config.database_url.clone(), realm.config.redis_url.clone());
+    let node = Node::builder(config).players::<New>().create_tables().start().wait().unwrap();
+    let players = node.players::<New>();
+    let id = players.create(New { hero: Default::default(), house: None }).wait().unwrap();
+    for rooms in [Some(3), None, Some(4)] {
+        let hero = players.login(id).wait().unwrap();
+        let house = rooms.map(|rooms| house::Model { hero_id: 0, rooms });
+        hero.update(|new| new.house = house).wait().unwrap();
+        let own = node.board("rooms").unwrap().ranking(id, 1).wait().unwrap().own;
+        assert_eq!(own.score, rooms.map(|rooms| rooms as f64));
+        hero.logout().wait().unwrap();
+        node.flush().wait().unwrap();
+        let hero = players.login(id).wait().unwrap();
+        assert_eq!(hero.read(|new| new.house.as_ref().map(|house| house.rooms)), rooms);
+    }
 }

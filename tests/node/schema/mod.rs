@@ -1,5 +1,7 @@
 //! A game's own tables: the generator, the checks at start, values and ids.
 
+#[cfg(feature = "cli")]
+mod awkward;
 mod changes;
 #[cfg(feature = "cli")]
 mod generator;

@@ -55,13 +55,13 @@ fn every_awkward_value_survives_a_kill_in_generated_code() {
     assert_loads(&played);
     for (column, ..) in VALUES {
         let same = format!(
-            "SELECT CAST(guid AS SIGNED) FROM `char` c WHERE EXISTS (SELECT 1 FROM expected e \
-             WHERE c.{column} = e.{column} AND CAST(c.{column} AS BINARY) = CAST(e.{column} AS BINARY)) \
-             ORDER BY guid"
+            "SELECT c.{column} = e.{column} \
+             AND CAST(c.{column} AS BINARY) = CAST(e.{column} AS BINARY) \
+             FROM `char` c JOIN expected e ORDER BY c.guid"
         );
-        assert_eq!(realm.query::<i64>(&same), [1, 3, 5, 6], "{column}");
-        let null = format!("SELECT COUNT(*) FROM `char` WHERE {column} IS NULL");
-        assert_eq!(realm.query::<i64>(&null), [2], "{column}");
+        let (equal, null) = (Some(true), None);
+        let found = realm.query::<Option<bool>>(&same);
+        assert_eq!(found, [equal, null, equal, null, equal, equal], "{column}");
     }
     let in_sql = realm.query::<String>(items);
     assert_eq!(in_sql, ["1 1 11", "1 0 12", "6 0 61", "6 1 62", "6 2 63", "1 3 14"]);
