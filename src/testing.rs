@@ -16,7 +16,7 @@ use crate::{
     clock::Clock,
     config::Config,
     data::{Column, Kind, Layout, Limit, Root, Shape, SqlType, Table, TableId, Value},
-    node::{Stores, resolve},
+    node::{Stores, Tables, resolve},
     seat::Seat,
     starter::Hero,
     state::Describe,
@@ -54,8 +54,9 @@ impl Database {
 
     /// Makes the starter game's tables.
     pub(crate) async fn starter_game(&self) -> (Arc<Root>, Arc<Rules>) {
-        let states = vec![Describe::state::<Hero>().unwrap()];
-        let roots = resolve(&self.seat.sql, &self.config, states, false).await.unwrap();
+        let states = vec![Tables::Typed(Describe::state::<Hero>().unwrap())];
+        let roots =
+            resolve(&self.seat.sql, &self.config, &Clock::default(), states, false).await.unwrap();
         (roots[0].clone(), Arc::new(Rules::new(&self.config, &roots).unwrap()))
     }
 

@@ -60,6 +60,11 @@ fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
             fn part(&self, index: usize) -> &dyn #internal::Stored {
                 [#(#internal::Part::stored(&self.#names)),*][index]
             }
+
+            fn part_mut(&mut self, index: usize) -> &mut dyn #internal::Stored {
+                let parts = [#(#internal::Part::stored_mut(&mut self.#names)),*];
+                parts.into_iter().nth(index).expect("each table has a field")
+            }
         }
     })
 }

@@ -3,6 +3,7 @@
 mod board;
 mod bounds;
 mod schedule;
+mod serve;
 mod tiers;
 mod url;
 
@@ -14,6 +15,7 @@ pub use self::{
     board::{BoardConfig, Grade, Operator, Order, Ties},
     bounds::Bounds,
     schedule::Schedule,
+    serve::ServeConfig,
     tiers::TiersConfig,
     url::ServerUrl,
 };
@@ -43,6 +45,8 @@ pub struct Config {
     pub limits: LimitsConfig,
     /// When players move between tiers.
     pub tiers: TiersConfig,
+    /// The listener of `gamenode serve`, or of a linking server that starts one.
+    pub serve: ServeConfig,
     /// The root tables, by name.
     pub roots: BTreeMap<String, RootConfig>,
     /// The boards, by name.
@@ -87,6 +91,10 @@ pub struct RootConfig {
     pub nickname: Option<String>,
     /// A date, or seconds since 1970. It says who is active in a database that is new to the node.
     pub last_login: Option<String>,
+    /// His other tables, for a node without the game's struct. `TABLE.COLUMN` names the column
+    /// with his id where no foreign key does.
+    #[serde(default)]
+    pub tables: Vec<String>,
 }
 
 impl Config {
@@ -138,6 +146,7 @@ impl Config {
             return Err(Error::invalid("a value under [limits] must be at least 1"));
         }
         self.tiers.check()?;
+        self.serve.check()?;
         self.boards.iter().try_for_each(|(name, board)| {
             check_name("board", name)?;
             board.check().map_err(|error| error.during(format_args!("[boards.{name}]")))
@@ -186,6 +195,7 @@ impl Default for Config {
             account: Some("account".into()),
             nickname: Some("nickname".into()),
             last_login: None,
+            tables: vec!["item".into()],
         };
         Self {
             realm: "game".into(),
@@ -195,6 +205,7 @@ impl Default for Config {
             write_back: WriteBackConfig::default(),
             limits: LimitsConfig::default(),
             tiers: TiersConfig::default(),
+            serve: ServeConfig::default(),
             roots: [("player".into(), player)].into(),
             boards: board::starter_boards(),
         }

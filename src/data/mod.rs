@@ -1,6 +1,7 @@
 //! Tables, keys and values: what a player is made of below his typed state. No I/O.
 
 mod change;
+mod coerce;
 mod column;
 mod frame;
 mod id_pool;
@@ -11,8 +12,10 @@ mod table;
 mod ties;
 mod value;
 
+pub use self::value::Value;
 pub(crate) use self::{
     change::{Cells, Edit, RowOp, RowOps},
+    coerce::Blank,
     column::Column,
     frame::{Frame, FrameBuilder, FrameContents, decode, encode},
     id_pool::{IdBlock, IdPool},
@@ -21,7 +24,7 @@ pub(crate) use self::{
     sql_type::{Affinity, Digits, SqlType, quoted_texts},
     table::{Layout, Root, Shape, Table, TableId},
     ties::{Cascade, Reference, Ties},
-    value::{Key, Kind, Row, Value},
+    value::{Key, Kind, Row},
 };
 
 /// The primary key of a root table.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bincode::{Decode, Encode};
 
-use super::{Column, IdPool, Key, Kind, Ties, Value, encode};
+use super::{Blank, Column, IdPool, Key, Kind, Ties, Value, encode};
 use crate::{
     clock::Clock,
     error::{Error, Result},
@@ -49,6 +49,8 @@ pub(crate) struct Table {
     /// The columns that are `ON UPDATE CURRENT_TIMESTAMP`, and where the time comes from.
     pub(crate) stamps: Vec<(u16, Clock)>,
     pub(crate) ties: Ties,
+    /// For each column.
+    pub(crate) blanks: Vec<Blank>,
 }
 
 /// A kind of player: a root table and the tables that hang from it.
@@ -92,6 +94,7 @@ impl Table {
         let (mut encoded_layout, mut described) = (Vec::new(), Vec::new());
         encode(&layout, &mut encoded_layout);
         encode(&(&layout, shape, kinds), &mut described);
+        let blanks = columns.iter().map(|_| Blank::Required).collect();
         let fingerprint = crc32fast::hash(&described);
         Self {
             id,
@@ -103,6 +106,7 @@ impl Table {
             ids: None,
             stamps: Vec::new(),
             ties: Ties::default(),
+            blanks,
         }
     }
 

@@ -7,40 +7,9 @@ use sea_orm::{
 };
 
 use crate::{
-    data::{SqlType, quoted_texts},
-    error::Result,
-    store::{ColumnInfo, Query, Sql},
+    data::SqlType,
+    store::{ColumnDefault, ColumnInfo},
 };
-
-pub(super) enum ColumnDefault {
-    Absent,
-    Literal(String),
-    /// Such as `CURRENT_TIMESTAMP`.
-    Computed,
-}
-
-/// For each column in turn. SeaORM's discovery would read the text `007` as the number 7.
-pub(super) async fn read(sql: &Sql, table: &str) -> Result<Vec<ColumnDefault>> {
-    let query = "SELECT CAST(column_default AS CHAR), extra LIKE '%DEFAULT_GENERATED%' \
-        FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = ? \
-        ORDER BY ordinal_position";
-    let (is_mariadb, mut defaults) = (sql.is_mariadb().await?, Vec::new());
-    for row in sql.query(query, [table.into()]).await? {
-        defaults.push(match row.try_get_many_by_index::<(Option<String>, bool)>()? {
-            (None, _) => ColumnDefault::Absent,
-            (_, true) => ColumnDefault::Computed,
-            (Some(text), _) if !is_mariadb => ColumnDefault::Literal(text),
-            // MariaDB spells a default as SQL.
-            (Some(text), _) if text == "NULL" => ColumnDefault::Absent,
-            (Some(text), _) if text.starts_with('\'') => {
-                ColumnDefault::Literal(quoted_texts(&text).concat())
-            }
-            (Some(text), _) if text.ends_with(')') => ColumnDefault::Computed,
-            (Some(text), _) => ColumnDefault::Literal(text),
-        });
-    }
-    Ok(defaults)
-}
 
 pub(super) fn expression(
     column: &ColumnInfo,
@@ -62,10 +31,7 @@ pub(super) fn expression(
 fn literal(field: &ColumnType, text: &str) -> Option<String> {
     use ColumnType as C;
     let parsed = |text: &str| format!("{text:?}.parse().expect(\"the column's default\")");
-    let integer = || match text.strip_prefix("b'") {
-        Some(bits) => i128::from_str_radix(bits.trim_end_matches('\''), 2).ok(),
-        None => text.parse().ok(),
-    };
+    let integer = || ColumnDefault::integer(text);
     let moment = text.replace(' ', "T");
     match field {
         C::Date | C::DateTime | C::Timestamp if text.starts_with("0000-00-00") => zero_date(field),
@@ -83,18 +49,11 @@ fn literal(field: &ColumnType, text: &str) -> Option<String> {
             let name = name.to_string().to_upper_camel_case();
             Some(format!("{name}::{}", text.to_upper_camel_case()))
         }
-        C::Binary(_) | C::VarBinary(_) | C::Blob => Some(format!("vec!{:?}", bytes(text)?)),
+        C::Binary(_) | C::VarBinary(_) | C::Blob => {
+            Some(format!("vec!{:?}", ColumnDefault::bytes(text)?))
+        }
         _ => integer().map(|number| number.to_string()),
     }
-}
-
-/// MySQL spells the default of a binary column in hexadecimal, and newer MariaDB in `x'..'`.
-fn bytes(text: &str) -> Option<Vec<u8>> {
-    let Some(digits) = text.strip_prefix("0x").or(text.strip_prefix("x'")) else {
-        return Some(text.into());
-    };
-    let pairs = digits.trim_end_matches('\'').as_bytes().chunks(2);
-    pairs.map(|pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok()).collect()
 }
 
 fn now(field: &ColumnType) -> Option<String> {

@@ -45,7 +45,7 @@ impl Entity {
     ) -> Result<Self> {
         let (info, mut names, mut fields) = (&table.info, Names::columns(), Vec::new());
         let irregular = irregular_columns(sql, info).await?;
-        let defaults = defaults::read(sql, &info.name).await?;
+        let defaults = sql.defaults(&info.name).await?;
         let spellings = table.discovered.columns.iter().map(|column| &column.name);
         for ((column, spelling), default) in info.columns.iter().zip(spellings).zip(defaults) {
             let (kinds, declared) = (column.limit.sql_type.kinds(), &column.declared);

@@ -21,8 +21,7 @@ pub(super) struct Owned {
 
 impl Owned {
     pub(super) fn has_one_row(&self) -> bool {
-        let keys = self.info.unique_keys.iter().chain([&self.info.primary_key]);
-        keys.into_iter().any(|key| *key == [self.owner.as_str()])
+        self.info.is_unique(&self.owner)
     }
 }
 
@@ -153,15 +152,7 @@ pub(super) async fn choose(
         return Err(Error::invalid(format_args!("{} is the node's own table", generator.root)));
     }
 
-    for placed in 1..chosen.len() {
-        let waiting = &chosen[placed..];
-        let is_ready = |table: &Owned| {
-            let mut parents = table.info.foreign_keys.iter().map(|key| &key.parent);
-            parents.all(|p| *p == table.info.name || waiting.iter().all(|t| t.info.name != *p))
-        };
-        let next = waiting.iter().position(is_ready).unwrap_or(0);
-        chosen[placed..=placed + next].rotate_right(1);
-    }
+    TableInfo::parents_first(&mut chosen[1..], |table| &table.info);
     report.taken = chosen.iter().map(|t| (t.info.name.clone(), t.reason.clone())).collect();
     Ok(chosen)
 }

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, thread::available_parallelism};
 
-use super::{Node, running::Running};
+use super::{Node, running::Running, schema::Tables};
 use crate::{
     clock::Clock,
     config::Config,
@@ -10,7 +10,7 @@ use crate::{
     error::Result,
     pending::Pending,
     player::{AnyHome, Home, Policy, Services, TierPolicy},
-    state::{Describe, Described, PlayerState},
+    state::{BareState, Describe, PlayerState},
     threads::Threads,
     tier::LastLogin,
 };
@@ -26,7 +26,7 @@ pub struct NodeBuilder {
 
 /// A [`PlayerState`] without its type.
 pub(super) struct StateType {
-    pub(super) describe: fn() -> Result<Vec<Described>>,
+    pub(super) tables: Result<Tables>,
     pub(super) make_home: Box<MakeHome>,
 }
 
@@ -39,17 +39,32 @@ impl NodeBuilder {
 
     /// Has the node keep players whose state is `S`. Call it once for each root table.
     pub fn players<S: PlayerState>(self) -> Self {
-        self.add_players::<S>(Policy(None))
+        self.add_players::<S>(Describe::state::<S>().map(Tables::Typed), Policy(None))
     }
 
     /// Like [`players`](Self::players), with a policy that steers and watches their tiers.
     pub fn players_with_policy<S: PlayerState>(self, policy: impl TierPolicy<S>) -> Self {
-        self.add_players(Policy(Some(Box::new(policy))))
+        self.add_players(Describe::state::<S>().map(Tables::Typed), Policy(Some(Box::new(policy))))
     }
 
-    fn add_players<S: PlayerState>(mut self, policy: Policy<S>) -> Self {
+    /// Has the node keep every root in the settings that no struct has been given for so far, with
+    /// the `tables` listed there, as the database describes them. Reach them by [`Node::records`].
+    pub fn configured_players(mut self) -> Self {
+        for root in Vec::from_iter(self.config.roots.keys().cloned()) {
+            if !self
+                .states
+                .iter()
+                .any(|state| state.tables.as_ref().is_ok_and(|tables| tables.root() == root))
+            {
+                self = self.add_players::<BareState>(Ok(Tables::Configured(root)), Policy(None));
+            }
+        }
+        self
+    }
+
+    fn add_players<S: PlayerState>(mut self, tables: Result<Tables>, policy: Policy<S>) -> Self {
         self.states.push(StateType {
-            describe: Describe::state::<S>,
+            tables,
             make_home: Box::new(|root, services, last_login| {
                 Arc::new(Home::new(root, services, policy, last_login))
             }),

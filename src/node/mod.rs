@@ -1,5 +1,6 @@
 //! Starts the actors, ties them together, and stops them.
 
+mod bare_tables;
 mod board_host;
 mod builder;
 mod freezer;
@@ -14,15 +15,15 @@ use std::{any::Any, sync::Arc};
 
 use self::running::Running;
 #[cfg(test)]
-pub(crate) use self::schema::resolve;
+pub(crate) use self::schema::{Tables, resolve};
 pub(crate) use self::stores::Stores;
 pub use self::{builder::NodeBuilder, viewer::Viewer};
 use crate::{
     board::Board,
     config::Config,
-    error::Result,
+    error::{Error, ErrorKind, Result},
     pending::Pending,
-    player::{Home, Players},
+    player::{Home, Players, records::Records},
     state::PlayerState,
     threads::Threads,
     tier::WarmUp,
@@ -56,6 +57,27 @@ impl Node {
             panic!("the node was built without `.players::<{}>()`", std::any::type_name::<S>());
         };
         Players::new(home, self.running.tiers.clone(), self.threads.clone())
+    }
+
+    /// The players of this root table, by the names of their tables and columns.
+    pub fn records(&self, root: &str) -> Result<Records> {
+        self.all_records().find(|records| records.root() == root).ok_or_else(|| {
+            let known = self
+                .all_records()
+                .map(|records| records.root().to_owned())
+                .collect::<Vec<_>>()
+                .join(", ");
+            Error::new(
+                ErrorKind::NotFound,
+                format_args!("there is no root {root:?}; there is: {known}"),
+            )
+        })
+    }
+
+    /// The [`records`](Self::records) of every root.
+    pub fn all_records(&self) -> impl Iterator<Item = Records> {
+        let homes = self.running.homes.iter().cloned();
+        homes.map(|home| home.records(self.running.tiers.clone(), self.threads.clone()))
     }
 
     /// The board of this name in the settings.

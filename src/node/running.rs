@@ -45,9 +45,11 @@ impl Running {
     /// Runs on the store thread.
     pub(super) async fn start(builder: NodeBuilder, threads: &Threads) -> Result<Arc<Self>> {
         let NodeBuilder { config, states, create_tables, clock } = builder;
-        let described = states.iter().map(|state| (state.describe)()).try_collect()?;
+        let (tables, makers): (Vec<_>, Vec<_>) =
+            states.into_iter().map(|state| (state.tables, state.make_home)).unzip();
+        let described = tables.into_iter().try_collect()?;
         let stores = Stores::open(&config, &clock).await?;
-        let roots = schema::resolve(&stores.sql, &config, described, create_tables);
+        let roots = schema::resolve(&stores.sql, &config, &clock, described, create_tables);
         let roots = with_schema_lock(&stores.sql, roots).await?;
         let last_logins: Vec<_> =
             roots.iter().map(|root| LastLogin::find(&config, root)).try_collect()?;
@@ -104,8 +106,8 @@ impl Running {
             departures: Departures::default(),
         });
         let root_names = roots.iter().map(|root| root.name().to_owned()).collect_vec();
-        let homes = izip!(states, roots, last_logins)
-            .map(|(state, root, last_login)| (state.make_home)(root, services.clone(), last_login))
+        let homes = izip!(makers, roots, last_logins)
+            .map(|(make_home, root, last_login)| make_home(root, services.clone(), last_login))
             .collect_vec();
         actix::spawn(tiers.clone().keep_up(homes.iter().map(|home| home.clone() as _).collect()));
         let freezer = Arc::new(Freezer::new(homes.clone(), boards.clone(), tiers.clone()));

@@ -7,7 +7,7 @@ use gamenode_migrations::{MigratorTrait, StarterMigrator};
 use itertools::Itertools;
 use sea_orm::ConnectionTrait;
 
-use super::{mismatch::mismatches, ties};
+use super::{bare_tables, mismatch::mismatches, ties};
 use crate::{
     clock::Clock,
     config::Config,
@@ -17,17 +17,44 @@ use crate::{
     store::{IdSource, Query, Sql, TableInfo, index_statement},
 };
 
+/// Who says which tables a root has.
+pub(crate) enum Tables {
+    /// The game's struct.
+    Typed(Vec<Described>),
+    /// The settings of the root with this name.
+    Configured(String),
+}
+
+impl Tables {
+    pub(super) fn root(&self) -> &str {
+        match self {
+            Self::Typed(tables) => &tables[0].layout.name,
+            Self::Configured(root) => root,
+        }
+    }
+}
+
 /// Makes a root of each state's tables, creating those that the node may.
 pub(crate) async fn resolve(
     sql: &Sql,
     config: &Config,
-    states: Vec<Vec<Described>>,
+    clock: &Clock,
+    sources: Vec<Tables>,
     create_tables: bool,
 ) -> Result<Vec<Arc<Root>>> {
+    let mut states = Vec::new();
+    for source in sources {
+        states.push(match source {
+            Tables::Typed(described) => described,
+            Tables::Configured(root) => {
+                bare_tables::describe(sql, &root, &config.roots[&root]).await?
+            }
+        });
+    }
     let tables: Vec<&Described> = states.iter().flatten().collect();
     if let Some(name) = tables.iter().map(|table| table.layout.name.clone()).duplicates().next() {
         return Err(Error::invalid(format_args!(
-            "the table {name} is in the players' structs twice"
+            "the table {name} is among the players' tables twice"
         )));
     }
     let (_, writer) = sql.pools();
@@ -49,7 +76,7 @@ pub(crate) async fn resolve(
         described.extend(own_tables(&name)?);
         let mut tables = Vec::new();
         for table in described {
-            tables.push(resolve_table(sql, &Clock::default(), next_id, table).await?);
+            tables.push(resolve_table(sql, clock, next_id, table).await?);
             next_id += 1;
         }
         for index in 0..tables.len() {
@@ -75,9 +102,9 @@ fn own_tables(root: &str) -> Result<Vec<Described>> {
 
 async fn create_if_missing(sql: &Sql, table: &Described) -> Result<()> {
     let (name, owner) = (&table.layout.name, table.layout.column_name(table.layout.owner));
-    if sql.describe(name).await?.is_none() {
+    if let (Some(create), None) = (table.create, sql.describe(name).await?) {
         let (_, writer) = sql.pools();
-        writer.execute((table.create)(writer.get_database_backend()).if_not_exists()).await?;
+        writer.execute(create(writer.get_database_backend()).if_not_exists()).await?;
         if !describe(sql, name).await?.is_indexed_by(owner) {
             writer.execute_unprepared(&index_statement(name, owner)).await?;
         }
@@ -150,6 +177,11 @@ async fn resolve_table(
         }
     }
     let mut table = Table::new(id, shape, layout, columns);
+    for (found, default) in info.columns.iter().zip(sql.defaults(&info.name).await?) {
+        if let Some(index) = table.layout.column(&found.name).map(usize::from) {
+            table.blanks[index] = bare_tables::blank(&table.columns[index], found, &default, clock);
+        }
+    }
     (table.ids, table.stamps, table.ties.slots) = (ids, stamps, slots);
     Ok(table)
 }

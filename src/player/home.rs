@@ -14,10 +14,11 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::{
-    Departures, LoginEnd, Outcome, Policy, Tx,
+    Departures, LoginEnd, Outcome, Players, Policy, Tx,
     actor::{Arrival, End, Host, Login, PlayerActor, Visit},
     cell::Judge,
     freeze::Freeze,
+    records::Records,
     tiering::MoveCounters,
     turn::Busy,
 };
@@ -31,7 +32,8 @@ use crate::{
     pending::{Pending, Reply},
     seat::Seat,
     state::PlayerState,
-    tier::{LastLogin, Request, Residents},
+    threads::Threads,
+    tier::{LastLogin, Request, Residents, Tiers},
 };
 
 /// What a player's actor works with.
@@ -81,6 +83,8 @@ pub(crate) trait AnyHome: Any + Residents {
     fn edit_scores(self: Arc<Self>, id: PlayerId, edit: ScoreEdit) -> Pending<()>;
     /// Resolves once the player can change no more, and the boards show all that he has done.
     fn freeze(&self, id: PlayerId, refusal: Error) -> Pending<()>;
+    /// Its players by name.
+    fn records(self: Arc<Self>, tiers: Arc<Tiers>, threads: Arc<Threads>) -> Records;
     /// How many players are in memory.
     fn len(&self) -> usize;
     /// For a node whose actors are gone: tells the holders of the remaining logins.
@@ -221,6 +225,10 @@ impl<S: PlayerState> AnyHome for Home<S> {
             }
         }
         frozen
+    }
+
+    fn records(self: Arc<Self>, tiers: Arc<Tiers>, threads: Arc<Threads>) -> Records {
+        Players::new(self, tiers, threads).into()
     }
 
     fn len(&self) -> usize {

@@ -8,6 +8,7 @@ mod handle;
 mod home;
 mod players;
 mod policy;
+pub mod records;
 mod residence;
 #[cfg(test)]
 mod tests;

@@ -10,7 +10,7 @@ use sea_orm::{
 
 use super::{
     Model, Part, PlayerState,
-    model::{ColumnOf, key_columns},
+    table_row::{ColumnOf, key_columns},
 };
 use crate::{
     data::{Kind, Layout, Shape, Value, kind_of, to_orm},
@@ -31,7 +31,8 @@ pub(crate) struct Described {
     /// Whether each field is an `Option`.
     pub(crate) optional: Vec<bool>,
     pub(crate) auto_increment: bool,
-    pub(crate) create: fn(DbBackend) -> TableCreateStatement,
+    /// Absent if the database itself described the table.
+    pub(crate) create: Option<fn(DbBackend) -> TableCreateStatement>,
 }
 
 impl Describe {
@@ -43,7 +44,7 @@ impl Describe {
     }
 
     /// Adds the next field. `owner` names the column that holds the player's id.
-    pub fn part<P: Part<K>, K>(&mut self, owner: Option<&str>) {
+    pub fn part<P: Part<K, Model: Model>, K>(&mut self, owner: Option<&str>) {
         let root = self.tables.first().and_then(|root| root.as_ref().ok());
         let root = root.map(|root| root.layout.name.as_str());
         self.tables.push(Described::new::<P::Model>(P::SHAPE, root, owner));
@@ -63,7 +64,7 @@ impl Described {
         let mut layout =
             Layout { name: name.into(), root: root_name, columns, key: Vec::new(), owner: 0 };
         layout.key =
-            key_columns::<M>().filter_map(|column| layout.column(column.as_str())).collect();
+            key_columns::<M>(None).filter_map(|column| layout.column(column.as_str())).collect();
 
         let kind = |column: ColumnOf<M>| {
             let field = <M as ModelTrait>::get_value_type(column);
@@ -104,7 +105,9 @@ impl Described {
             kinds,
             optional: ColumnOf::<M>::iter().map(is_optional::<M>).collect(),
             auto_increment: <M::Entity as EntityTrait>::PrimaryKey::auto_increment(),
-            create: |backend| Schema::new(backend).create_table_from_entity(M::Entity::default()),
+            create: Some(|backend| {
+                Schema::new(backend).create_table_from_entity(M::Entity::default())
+            }),
         })
     }
 }

@@ -2,13 +2,9 @@
 
 use std::mem;
 
-use sea_orm::{Iterable, prelude::DateTimeUtc};
+use sea_orm::prelude::DateTimeUtc;
 
-use super::{
-    Model, Part, Place, PlayerState,
-    model::{ColumnOf, column_at, primary_key, set_cell, to_row},
-    ties,
-};
+use super::{Part, Place, PlayerState, TableRow, ties};
 use crate::{
     data::{Cells, Edit, Key, PlayerId, RowOp, RowOps, Table, Value, from_orm},
     error::{Error, Result},
@@ -65,7 +61,7 @@ impl<'a> Diff<'a> {
     /// Leaves `after` as SQL will store it. `drawn_ids` are those that this update has taken from
     /// the table's pool, in ascending order.
     #[inline]
-    pub(super) fn row<M: Model>(
+    pub(super) fn row<M: TableRow>(
         &mut self,
         place: Place<'_>,
         before: Option<&M>,
@@ -75,15 +71,20 @@ impl<'a> Diff<'a> {
         let table = place.table;
         match (before, after) {
             (None, None) => Ok(()),
-            (Some(before), None) => self.push(table, primary_key(before), Edit::Delete),
+            (Some(before), None) => self.push(table, before.key(None), Edit::Delete),
             (None, Some(after)) => self.insert(table, after, drawn_ids),
             (Some(before), Some(after)) if before == after => Ok(()),
             (Some(before), Some(after)) => self.update(table, before, after),
         }
     }
 
-    fn insert<M: Model>(&mut self, table: &Table, model: &mut M, drawn_ids: &[i64]) -> Result<()> {
-        let mut row = to_row(model);
+    fn insert<M: TableRow>(
+        &mut self,
+        table: &Table,
+        model: &mut M,
+        drawn_ids: &[i64],
+    ) -> Result<()> {
+        let mut row = model.to_row();
         // The column with an id that nobody else can have.
         let mut reserved = None;
         if let Some(ids) = &table.ids {
@@ -112,23 +113,17 @@ impl<'a> Diff<'a> {
         self.push(table, table.layout.key_of(&row), Edit::Insert(row))
     }
 
-    fn update<M: Model>(&mut self, table: &Table, before: &M, after: &mut M) -> Result<()> {
-        let layout = &table.layout;
+    fn update<M: TableRow>(&mut self, table: &Table, before: &M, after: &mut M) -> Result<()> {
         let mut cells = Cells::new();
-        for (index, column) in (0..).zip(ColumnOf::<M>::iter()) {
-            let value = after.get(column);
-            if value == before.get(column) {
+        for index in 0..table.columns.len() as u16 {
+            if !after.differs(before, index) {
                 continue;
             }
-            if index == layout.owner || layout.key.contains(&index) {
-                let cure =
-                    "identifies the row and cannot change; remove the row and insert another";
-                return Err(table.refusal(index, cure));
-            }
-            let mut value = from_orm(value);
+            table.check_changeable(index)?;
+            let mut value = after.value_at(index);
             if table.conform(index, &mut value)? {
                 value = store(table, after, index, value)?;
-                if after.get(column) == before.get(column) {
+                if !after.differs(before, index) {
                     continue;
                 }
             }
@@ -142,7 +137,7 @@ impl<'a> Diff<'a> {
         if !table.stamps.is_empty() {
             stamp(table, after, &mut cells)?;
         }
-        self.push(table, primary_key(before), Edit::Update(cells))
+        self.push(table, before.key(None), Edit::Update(cells))
     }
 
     fn push(&mut self, table: &Table, key: Key, edit: Edit) -> Result<()> {
@@ -158,7 +153,7 @@ impl<'a> Diff<'a> {
 }
 
 /// Does what `ON UPDATE CURRENT_TIMESTAMP` would, which left to the server memory would not see.
-fn stamp<M: Model>(table: &Table, model: &mut M, cells: &mut Cells) -> Result<()> {
+fn stamp<M: TableRow>(table: &Table, model: &mut M, cells: &mut Cells) -> Result<()> {
     for (column, clock) in &table.stamps {
         if let Err(place) = cells.binary_search_by_key(column, |cell| cell.0) {
             let mut now = from_orm(DateTimeUtc::from_timestamp_micros(clock.now_micros()).into());
@@ -170,8 +165,9 @@ fn stamp<M: Model>(table: &Table, model: &mut M, cells: &mut Cells) -> Result<()
 }
 
 /// Puts `value` into the model, and gives it back as the model spells it.
-fn store<M: Model>(table: &Table, model: &mut M, index: u16, value: Value) -> Result<Value> {
-    set_cell(model, index, value)
+fn store<M: TableRow>(table: &Table, model: &mut M, index: u16, value: Value) -> Result<Value> {
+    model
+        .set_cell(index, value)
         .ok_or_else(|| table.refusal(index, "would get a value that its field cannot hold"))?;
-    Ok(from_orm(model.get(column_at::<M>(index))))
+    Ok(model.value_at(index))
 }

@@ -3,16 +3,20 @@
 //! An update runs on a draft. The draft is compared with the state, and replaces it only if the
 //! whole change is acceptable, so an error or a panic has nothing to undo.
 
+mod bare;
 mod describe;
 mod diff;
 mod model;
 mod rows;
+mod table_row;
 #[cfg(test)]
 mod tests;
 mod ties;
 
-pub(crate) use self::describe::Described;
-pub use self::{describe::Describe, diff::Diff, model::Model, rows::Rows};
+pub(crate) use self::table_row::TableRow;
+pub(crate) use self::{bare::BareState, describe::Described};
+pub use self::{describe::Describe, diff::Diff, rows::Rows, table_row::Model};
+
 use crate::{
     data::{Cascade, Edit, Key, PlayerId, Row, RowOp, Shape, Table, TableId, Value},
     error::Result,
@@ -51,6 +55,8 @@ pub trait PlayerState: Sized + Send + Sync + 'static {
     fn adopt(&mut self, draft: Self, adopt: &mut Adopt<'_>);
     #[doc(hidden)]
     fn part(&self, index: usize) -> &dyn Stored;
+    #[doc(hidden)]
+    fn part_mut(&mut self, index: usize) -> &mut dyn Stored;
 }
 
 /// A field of a [`PlayerState`]. `K` is inferred, and only keeps the implementations apart.
@@ -59,7 +65,7 @@ pub trait PlayerState: Sized + Send + Sync + 'static {
 )]
 pub trait Part<K = ()>: Clone {
     /// The type of its rows.
-    type Model: Model;
+    type Model: TableRow;
     /// How many it has.
     const SHAPE: Shape;
 
@@ -67,6 +73,8 @@ pub trait Part<K = ()>: Clone {
     fn load(place: Place<'_>, rows: Vec<Row>) -> Result<Self>;
     /// Its rows without their type.
     fn stored(&self) -> &dyn Stored;
+    /// The same, to change.
+    fn stored_mut(&mut self) -> &mut dyn Stored;
     /// Adds what has changed since `before` to `diff`. Without `before`, every row is new.
     fn diff(&mut self, before: Option<&Self>, place: Place<'_>, diff: &mut Diff<'_>) -> Result<()>;
     /// Does what SQL would to the rows that `is_orphan` picks by their `columns`, if it can.
@@ -83,8 +91,18 @@ pub trait Stored {
     fn rows(&self) -> Vec<Row>;
     /// One, by its primary key without the owner.
     fn row(&self, own_key: &Key) -> Option<Row>;
+    /// A column of one, if there is such a row.
+    fn value(&self, own_key: &Key, column: u16) -> Option<Value>;
+    /// Gives nothing if there is no such row, or its field cannot hold the value.
+    fn set(&mut self, own_key: &Key, column: u16, value: Value) -> Option<()>;
+    /// Adds or replaces a row, and returns its own key, which may hold a new id.
+    fn put(&mut self, place: Place<'_>, row: Row) -> Result<Key>;
+    /// Returns false if the player must have the row.
+    fn delete(&mut self, own_key: &Key) -> bool;
     /// A column of a one-row table.
-    fn cell(&self, column: u16) -> Value;
+    fn cell(&self, column: u16) -> Value {
+        self.value(&Key::new(), column).unwrap_or_default()
+    }
     /// Some columns of all of them.
     fn project(&self, columns: &[u16]) -> Vec<Key> {
         let pick = |row: Row| columns.iter().map(|&c| row[usize::from(c)].clone()).collect();
@@ -95,8 +113,8 @@ pub trait Stored {
 /// One player's share of one table.
 #[derive(Clone, Copy)]
 pub struct Place<'a> {
-    table: &'a Table,
-    owner: PlayerId,
+    pub(crate) table: &'a Table,
+    pub(crate) owner: PlayerId,
 }
 
 /// Hands each field of a [`PlayerState`] its rows.

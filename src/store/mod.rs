@@ -6,7 +6,7 @@ mod sql;
 pub(crate) use self::{
     redis::{Link, Redis},
     sql::{
-        ColumnInfo, Constraints, Dialect, ForeignKey, IdSource, OnDelete, Query, Select, Sql,
-        TableInfo, Txn, Writes, index_statement, quote,
+        ColumnDefault, ColumnInfo, Constraints, Dialect, ForeignKey, IdSource, OnDelete, Query,
+        Select, Sql, TableInfo, Txn, Writes, index_statement, quote,
     },
 };

@@ -14,6 +14,7 @@ mod outages;
 mod parking;
 mod players;
 mod realm;
+mod records;
 mod schema;
 #[path = "../support/servers.rs"]
 mod servers;

@@ -10,10 +10,7 @@ use sea_orm::{
     sea_query::{IntoValueTuple, ValueTuple},
 };
 
-use super::{
-    Model,
-    model::{ColumnOf, column_at, key_columns, set_cell},
-};
+use super::{Model, TableRow, table_row::key_columns};
 use crate::{
     data::{IdPool, Key, PlayerId, Value, from_orm},
     error::{Error, ErrorKind, Result},
@@ -30,12 +27,12 @@ use crate::{
 ///
 /// A method that is given a key of the wrong length panics.
 #[derive(Clone)]
-pub struct Rows<M: Model> {
+pub struct Rows<M> {
     /// Shared with every draft, so that an update costs only the rows that it touches.
     settled: Option<Arc<Settled<M>>>,
     /// What this draft has written, or with `None` removed.
     edits: BTreeMap<Key, Option<M>>,
-    owner: Option<(ColumnOf<M>, PlayerId)>,
+    owner: Option<(u16, PlayerId)>,
     fresh: Option<Box<Fresh>>,
 }
 
@@ -59,12 +56,71 @@ fn is_provisional(key: &Key) -> bool {
     matches!(key.first(), Some(Value::Null))
 }
 
-impl<M: Model> Rows<M> {
+impl<M: TableRow> Rows<M> {
     /// No rows.
     pub fn new() -> Self {
         Self { settled: None, edits: BTreeMap::new(), owner: None, fresh: None }
     }
 
+    /// Every row.
+    pub fn iter(&self) -> impl Iterator<Item = &M> {
+        self.entries().map(|(_, row)| row)
+    }
+
+    fn entries(&self) -> impl Iterator<Item = (&Key, &M)> {
+        let settled = self.settled.iter().flat_map(|settled| &settled.rows);
+        settled.merge_join_by(&self.edits, |a, b| a.0.cmp(b.0)).filter_map(|found| match found {
+            EitherOrBoth::Left(settled) => Some(settled),
+            EitherOrBoth::Right((key, edit)) | EitherOrBoth::Both(_, (key, edit)) => {
+                Some((key, edit.as_ref()?))
+            }
+        })
+    }
+
+    fn settled_row(&self, key: &Key) -> Option<&M> {
+        self.settled.as_ref()?.rows.get(key)
+    }
+
+    fn find(&self, key: &Key) -> Option<&M> {
+        self.edits.get(key).map_or_else(|| self.settled_row(key), Option::as_ref)
+    }
+
+    fn find_mut(&mut self, key: Key) -> Option<&mut M> {
+        let settled = self.settled.as_deref();
+        self.edits.entry(key).or_insert_with_key(|key| settled?.rows.get(key).cloned()).as_mut()
+    }
+
+    fn replace(&mut self, key: Key, row: Option<M>) -> Option<M> {
+        let settled = self.settled_row(&key).cloned();
+        self.edits.insert(key, row).unwrap_or(settled)
+    }
+
+    /// The pool that `row` needs an id from, if it needs one.
+    fn pool_for(&self, row: &M) -> Option<&IdPool> {
+        let ids = self.settled.as_ref()?.ids.as_deref()?;
+        (row.value_at(ids.column) == Value::Int(0)).then_some(ids)
+    }
+
+    fn draw_id(&mut self, row: &mut M) -> Result<()> {
+        let Some(ids) = self.pool_for(row) else { return Ok(()) };
+        let id = ids.take()?;
+        row.set_cell(ids.column, id.into()).ok_or_else(|| {
+            Error::invalid(format_args!("the id {id} of a new row is too large for its field"))
+        })?;
+        self.fresh.get_or_insert_default().drawn_ids.push(id);
+        Ok(())
+    }
+
+    fn owner_column(&self) -> Option<u16> {
+        self.owner.map(|(column, _)| column)
+    }
+
+    fn key_of(&self, row: &M) -> Key {
+        row.key(self.owner_column())
+    }
+}
+
+impl<M: Model> Rows<M> {
     /// The number of rows.
     pub fn len(&self) -> usize {
         let settled = self.settled.as_ref().map_or(0, |settled| settled.rows.len());
@@ -132,62 +188,12 @@ impl<M: Model> Rows<M> {
         self.edits.extend(removals);
     }
 
-    /// Every row.
-    pub fn iter(&self) -> impl Iterator<Item = &M> {
-        self.entries().map(|(_, row)| row)
-    }
-
     /// Every row, to change. This touches them all.
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut M> {
         for (key, row) in self.settled.iter().flat_map(|settled| &settled.rows) {
             self.edits.entry(key.clone()).or_insert_with(|| Some(row.clone()));
         }
         self.edits.values_mut().flatten()
-    }
-
-    fn entries(&self) -> impl Iterator<Item = (&Key, &M)> {
-        let settled = self.settled.iter().flat_map(|settled| &settled.rows);
-        settled.merge_join_by(&self.edits, |a, b| a.0.cmp(b.0)).filter_map(|found| match found {
-            EitherOrBoth::Left(settled) => Some(settled),
-            EitherOrBoth::Right((key, edit)) | EitherOrBoth::Both(_, (key, edit)) => {
-                Some((key, edit.as_ref()?))
-            }
-        })
-    }
-
-    fn settled_row(&self, key: &Key) -> Option<&M> {
-        self.settled.as_ref()?.rows.get(key)
-    }
-
-    fn find(&self, key: &Key) -> Option<&M> {
-        self.edits.get(key).map_or_else(|| self.settled_row(key), Option::as_ref)
-    }
-
-    fn find_mut(&mut self, key: Key) -> Option<&mut M> {
-        let settled = self.settled.as_deref();
-        self.edits.entry(key).or_insert_with_key(|key| settled?.rows.get(key).cloned()).as_mut()
-    }
-
-    fn replace(&mut self, key: Key, row: Option<M>) -> Option<M> {
-        let settled = self.settled_row(&key).cloned();
-        self.edits.insert(key, row).unwrap_or(settled)
-    }
-
-    /// The pool that `row` needs an id from, if it needs one.
-    fn pool_for(&self, row: &M) -> Option<&IdPool> {
-        let ids = self.settled.as_ref()?.ids.as_deref()?;
-        (from_orm(row.get(column_at::<M>(ids.column))) == Value::Int(0)).then_some(ids)
-    }
-
-    fn draw_id(&mut self, row: &mut M) -> Result<()> {
-        let Some(ids) = self.pool_for(row) else { return Ok(()) };
-        let id = ids.take()?;
-        set_cell(row, ids.column, id.into()).ok_or_else(|| {
-            let table = M::Entity::default().table_name();
-            Error::invalid(format_args!("the id {id} of {table} is too large for its field"))
-        })?;
-        self.fresh.get_or_insert_default().drawn_ids.push(id);
-        Ok(())
     }
 
     /// Rows without a player cannot tell which column awaits an id, so they keep equal keys apart.
@@ -208,22 +214,14 @@ impl<M: Model> Rows<M> {
         [Value::Null, Value::Int(*count)].into()
     }
 
-    fn own_key_columns(&self) -> impl Iterator<Item = ColumnOf<M>> + use<M> {
-        let owner = self.owner.map(|(column, _)| column.as_str());
-        key_columns::<M>().filter(move |column| Some(column.as_str()) != owner)
-    }
-
-    fn key_of(&self, row: &M) -> Key {
-        self.own_key_columns().map(|column| from_orm(row.get(column))).collect()
-    }
-
     fn key_from(&self, parts: ValueTuple) -> Key {
         let key: Key = match parts {
             ValueTuple::One(part) => [from_orm(part)].into_iter().collect(),
             several => several.into_iter().map(from_orm).collect(),
         };
-        if key.len() != self.own_key_columns().count() {
-            let columns = self.own_key_columns().map(|column| column.as_str()).join(", ");
+        if key.len() != key_columns::<M>(self.owner_column()).count() {
+            let columns =
+                key_columns::<M>(self.owner_column()).map(|column| column.as_str()).join(", ");
             panic!("the key of these rows is ({columns}), but {} values were given", key.len());
         }
         key

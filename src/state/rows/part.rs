@@ -4,19 +4,16 @@ use std::{collections::BTreeMap, mem, sync::Arc};
 
 use super::{Rows, Settled, is_provisional};
 use crate::{
-    data::{Cascade, Key, Row, Shape, Value, from_orm},
+    data::{Cascade, Key, Row, Shape, Value},
     error::{Error, Result},
-    state::{
-        Diff, Model, Part, Place, Stored,
-        model::{column_at, from_row, set_cell, set_owner, to_row},
-    },
+    state::{Diff, Part, Place, Stored, TableRow, table_row::set_owner},
 };
 
-impl<M: Model> Rows<M> {
+impl<M: TableRow> Rows<M> {
     /// None yet, but the player's.
     fn owned(place: Place<'_>) -> Self {
         let with_ids = |ids| Arc::new(Settled { rows: BTreeMap::new(), ids: Some(ids) });
-        let owner = Some((column_at::<M>(place.table.layout.owner), place.owner));
+        let owner = Some((place.table.layout.owner, place.owner));
         Self { settled: place.table.ids.clone().map(with_ids), owner, ..Self::new() }
     }
 
@@ -111,20 +108,24 @@ fn same_key(place: Place<'_>) -> Error {
     Error::invalid(format_args!("two rows of {table} have the same key"))
 }
 
-impl<M: Model> Part for Rows<M> {
+impl<M: TableRow> Part for Rows<M> {
     type Model = M;
     const SHAPE: Shape = Shape::Many;
 
     fn load(place: Place<'_>, rows: Vec<Row>) -> Result<Self> {
         let mut loaded = Self::owned(place);
         for row in rows {
-            loaded.put_new(place, from_row(place, row)?)?;
+            loaded.put_new(place, M::from_row(place, row)?)?;
         }
         loaded.settle();
         Ok(loaded)
     }
 
     fn stored(&self) -> &dyn Stored {
+        self
+    }
+
+    fn stored_mut(&mut self) -> &mut dyn Stored {
         self
     }
 
@@ -141,7 +142,7 @@ impl<M: Model> Part for Rows<M> {
         let orphans: Vec<_> = orphans.map(|(key, row)| (key.clone(), row.clone())).collect();
         for (key, mut row) in orphans {
             // A field that cannot be NULL leaves an orphan, for which the update is refused.
-            columns.iter().for_each(|&column| _ = set_cell(&mut row, column, Value::Null));
+            columns.iter().for_each(|&column| _ = row.set_cell(column, Value::Null));
             self.edits.insert(key, (cascade == Cascade::SetNull).then_some(row));
         }
     }
@@ -152,17 +153,34 @@ impl<M: Model> Part for Rows<M> {
     }
 }
 
-impl<M: Model> Stored for Rows<M> {
+impl<M: TableRow> Stored for Rows<M> {
     fn rows(&self) -> Vec<Row> {
-        self.iter().map(to_row).collect()
+        self.iter().map(M::to_row).collect()
     }
 
     fn row(&self, own_key: &Key) -> Option<Row> {
-        self.find(own_key).map(to_row)
+        self.find(own_key).map(M::to_row)
     }
 
-    fn cell(&self, _: u16) -> Value {
-        Value::Null
+    fn value(&self, own_key: &Key, column: u16) -> Option<Value> {
+        self.find(own_key).map(|row| row.value_at(column))
+    }
+
+    fn set(&mut self, own_key: &Key, column: u16, value: Value) -> Option<()> {
+        self.find_mut(own_key.clone())?.set_cell(column, value)
+    }
+
+    fn put(&mut self, place: Place<'_>, row: Row) -> Result<Key> {
+        let mut row = M::from_row(place, row)?;
+        self.draw_id(&mut row)?;
+        let key = self.key_of(&row);
+        self.edits.insert(key.clone(), Some(row));
+        Ok(key)
+    }
+
+    fn delete(&mut self, own_key: &Key) -> bool {
+        self.edits.insert(own_key.clone(), None);
+        true
     }
 
     fn project(&self, columns: &[u16]) -> Vec<Key> {
@@ -170,6 +188,6 @@ impl<M: Model> Stored for Rows<M> {
     }
 }
 
-fn pick<M: Model>(row: &M, columns: &[u16]) -> Key {
-    columns.iter().map(|&column| from_orm(row.get(column_at::<M>(column)))).collect()
+fn pick<M: TableRow>(row: &M, columns: &[u16]) -> Key {
+    columns.iter().map(|&column| row.value_at(column)).collect()
 }

@@ -220,7 +220,8 @@ impl Sql {
     /// Asks the server which characters survive in a character set.
     async fn charset(&self, name: &str) -> Result<Charset> {
         let query = format!(
-            "SELECT CONVERT(CONVERT(? USING {}) USING utf8mb4), CAST(maxlen AS SIGNED) \
+            "SELECT CONVERT(CONVERT(CONVERT(? USING utf8mb4) USING {}) USING utf8mb4), \
+             CAST(maxlen AS SIGNED) \
              FROM information_schema.character_sets WHERE character_set_name = ?",
             quote(name)
         );
@@ -242,6 +243,24 @@ impl Sql {
 }
 
 impl TableInfo {
+    /// Whether no two rows have the same value in this column.
+    pub(crate) fn is_unique(&self, column: &str) -> bool {
+        self.unique_keys.iter().chain([&self.primary_key]).any(|key| *key == [column])
+    }
+
+    /// Puts each table after those that it points to, and otherwise keeps their order.
+    pub(crate) fn parents_first<T>(tables: &mut [T], info: impl Fn(&T) -> &Self) {
+        for placed in 0..tables.len() {
+            let waiting = || tables[placed..].iter().map(&info);
+            let is_ready = |table: &Self| {
+                let mut parents = table.foreign_keys.iter().map(|key| &key.parent);
+                parents.all(|p| *p == table.name || waiting().all(|other| other.name != *p))
+            };
+            let next = waiting().position(is_ready).unwrap_or(0);
+            tables[placed..=placed + next].rotate_right(1);
+        }
+    }
+
     pub(crate) fn column(&self, name: &str) -> Option<&ColumnInfo> {
         let name = name.to_lowercase();
         self.columns.iter().find(|column| column.name == name)

@@ -3,6 +3,7 @@
 mod catalog;
 mod connect;
 mod constraints;
+mod defaults;
 mod failure;
 mod hazards;
 mod ids;
@@ -20,6 +21,7 @@ use sea_orm::{
 pub(crate) use self::{
     catalog::{ColumnInfo, ForeignKey, OnDelete, TableInfo},
     constraints::Constraints,
+    defaults::ColumnDefault,
     hazards::index_statement,
     ids::IdSource,
     select::Select,

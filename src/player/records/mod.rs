@@ -1,0 +1,124 @@
+//! Reading and changing players by the names of their tables and columns.
+//!
+//! It is for programs that do not have the game's structs, and works whether the node has them or
+//! not. A [`Patch`] is an ordinary update, with the same checks and promises.
+//!
+//! ```no_run
+//! use gamenode::{Config, Node, records::{Patch, Step}};
+//!
+//! # async fn buy() -> gamenode::Result<()> {
+//! let node = Node::builder(Config::from_env()?).configured_players().start().await?;
+//! let players = node.records("player")?;
+//! let pay = Step::add("player", [], "gold", -30).floor(0);
+//! let sword = Step::add("item", [7.into()], "count", 1);
+//! players.patch(42, Patch::new([pay, sword])).await?;
+//! # Ok(())
+//! # }
+//! ```
+
+mod patch;
+mod schema;
+mod sheet;
+mod snapshot;
+mod typed;
+
+use std::{fmt, sync::Arc};
+
+use self::typed::{AnyLogin, AnyPlayers};
+pub use self::{
+    patch::{NewRow, Patch, PatchError, Patched, Step},
+    schema::{ColumnSchema, TableSchema, ValueType},
+    snapshot::{Snapshot, Version},
+};
+use super::{LoginEnd, Players};
+pub use crate::data::Value;
+use crate::{data::PlayerId, pending::Pending, state::PlayerState};
+
+/// The players of one root, by name. Cloning it is cheap.
+#[derive(Clone)]
+pub struct Records {
+    players: Arc<dyn AnyPlayers>,
+    tables: Arc<[TableSchema]>,
+}
+
+/// One login, like a [`Player`](crate::Player) without his type. Clones share it.
+#[derive(Clone)]
+pub struct Session(Arc<dyn AnyLogin>);
+
+impl Records {
+    /// The name of the root table.
+    pub fn root(&self) -> &str {
+        &self.tables[0].name
+    }
+
+    /// The root table, and then the others.
+    pub fn tables(&self) -> &[TableSchema] {
+        &self.tables
+    }
+
+    /// Like [`Players::create`], from his row of the root table and any others.
+    pub fn create(&self, rows: Vec<NewRow>) -> Pending<PlayerId> {
+        self.players.create(rows)
+    }
+
+    /// Like [`Players::login`].
+    pub fn login(&self, id: PlayerId) -> Pending<Session> {
+        self.players.login(id)
+    }
+
+    /// All of a player's rows, without logging him in.
+    pub fn look(&self, id: PlayerId) -> Pending<Snapshot> {
+        self.players.look(id)
+    }
+
+    /// Changes a player whether he is logged in or not, like [`Players::update`].
+    pub fn patch(&self, id: PlayerId, patch: Patch) -> Pending<Patched, PatchError> {
+        self.players.patch(id, patch)
+    }
+}
+
+impl Session {
+    /// His id.
+    pub fn id(&self) -> PlayerId {
+        self.0.id()
+    }
+
+    /// All of his rows, like [`Player::read`](crate::Player::read).
+    pub fn snapshot(&self) -> Snapshot {
+        self.0.snapshot()
+    }
+
+    /// Like [`Player::update`](crate::Player::update).
+    pub fn patch(&self, patch: Patch) -> Pending<Patched, PatchError> {
+        self.0.patch(patch)
+    }
+
+    /// Like [`Player::logout`](crate::Player::logout).
+    pub fn logout(&self) -> Pending<()> {
+        self.0.logout()
+    }
+
+    /// Resolves when this login ends.
+    pub fn ended(&self) -> impl Future<Output = LoginEnd> + Send + use<> {
+        self.0.ended()
+    }
+}
+
+impl<S: PlayerState> From<Players<S>> for Records {
+    fn from(players: Players<S>) -> Self {
+        let tables = players.home().root.game_tables().iter().map(TableSchema::of).collect();
+        Self { players: Arc::new(players), tables }
+    }
+}
+
+impl fmt::Debug for Records {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Records").field("root", &self.root()).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Session {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Session").field("id", &self.id()).finish_non_exhaustive()
+    }
+}

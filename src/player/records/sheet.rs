@@ -1,0 +1,258 @@
+//! Runs the steps of a patch on the draft of any state. No I/O.
+
+use itertools::Itertools;
+
+use super::{NewRow, Patch, PatchError, Patched, Snapshot, Step, Value, schema::key_columns};
+use crate::{
+    data::{Key, PlayerId, Root, Row, RowOps, Shape, Table},
+    error::{Error, ErrorKind, Result},
+    player::Tx,
+    state::{Diff, Load, Place, PlayerState, Stored},
+};
+
+/// One player's rows in one table of a draft.
+struct Sheet<'a> {
+    table: &'a Table,
+    owner: PlayerId,
+    rows: &'a mut dyn Stored,
+}
+
+/// The body of an update.
+pub(super) fn apply<S: PlayerState>(
+    state: &mut S,
+    tx: &mut Tx<'_>,
+    patch: Patch,
+) -> Result<Patched, PatchError> {
+    let (root, id) = (tx.root, tx.id);
+    if patch.if_version.is_some_and(|wanted| wanted != Snapshot::of(root, id, state).version()) {
+        return Err(PatchError::Stale);
+    }
+    let before = patch.wants_version.then(|| state.draft());
+    let mut patched = Patched { results: Vec::with_capacity(patch.steps.len()), version: None };
+    for step in patch.steps {
+        patched.results.push(match step {
+            Step::Set { table, key, column, value } => {
+                let mut sheet = Sheet::open(root, id, state, &table)?;
+                sheet.set(&sheet.key(key)?, column_named(sheet.table, &column)?, value)?
+            }
+            Step::Add { table, key, column, amount, floor } => {
+                let mut sheet = Sheet::open(root, id, state, &table)?;
+                sheet.add(&sheet.key(key)?, column_named(sheet.table, &column)?, amount, floor)?
+            }
+            Step::Insert(row) => Sheet::open(root, id, state, &row.table)?.insert(row)?,
+            Step::Put(row) => Sheet::open(root, id, state, &row.table)?.put(row)?,
+            Step::Delete { table, key } => {
+                let mut sheet = Sheet::open(root, id, state, &table)?;
+                sheet.delete(&sheet.key(key)?).map(|()| Value::Null)?
+            }
+            Step::Clear { table } => {
+                Sheet::open(root, id, state, &table)?.clear().map(|()| Value::Null)?
+            }
+            Step::Submit { board, score } => tx.submit(&board, score).map(|()| Value::Null)?,
+        });
+    }
+    if let Some(before) = before {
+        // Comparing is what stamps rows and follows foreign keys, and the version must show that.
+        Diff::new(root.game_tables(), id, &mut RowOps::new()).compare(Some(&before), state)?;
+        patched.version = Some(Snapshot::of(root, id, state).version());
+    }
+    Ok(patched)
+}
+
+/// The state of a player who has yet to be created.
+pub(super) fn newcomer<S: PlayerState>(root: &Root, rows: Vec<NewRow>) -> Result<S> {
+    let tables = root.game_tables();
+    let (mut loaded, mut later) = (vec![Vec::new(); tables.len()], Vec::new());
+    for row in rows {
+        let position = table_named(root, &row.table)?;
+        let table = &tables[position];
+        match (table.shape, loaded[position].is_empty()) {
+            (Shape::Many, _) => later.push(row),
+            (Shape::One, true) => loaded[position].push(whole_row(table, 0, cells(table, row)?)?),
+            (Shape::One, false) => {
+                let twice = format_args!("a player has only one row of {}", row.table);
+                return Err(Error::invalid(twice));
+            }
+        }
+    }
+    if loaded[0].is_empty() {
+        loaded[0].push(whole_row(&tables[0], 0, Vec::new())?);
+    }
+    let mut state: S = Load::state(tables, 0, loaded)?;
+    for row in later {
+        Sheet::open(root, 0, &mut state, &row.table)?.insert(row)?;
+    }
+    Ok(state)
+}
+
+impl<'a> Sheet<'a> {
+    fn open(
+        root: &'a Root,
+        owner: PlayerId,
+        state: &'a mut impl PlayerState,
+        table: &str,
+    ) -> Result<Self> {
+        let position = table_named(root, table)?;
+        Ok(Self { table: &root.tables[position], owner, rows: state.part_mut(position) })
+    }
+
+    fn key(&self, parts: Vec<Value>) -> Result<Key> {
+        let (table, columns) = (self.table, key_columns(self.table));
+        if parts.len() != columns.clone().count() {
+            let names = columns.map(|column| table.layout.column_name(column)).join(", ");
+            let (table, given) = (&table.layout.name, parts.len());
+            let cure =
+                format_args!("the key of {table} is ({names}), but {given} values were given");
+            return Err(Error::invalid(cure));
+        }
+        columns.zip(parts).map(|(column, part)| table.accept(column, part)).collect()
+    }
+
+    fn has(&self, key: &Key) -> bool {
+        self.rows.value(key, self.table.layout.owner).is_some()
+    }
+
+    fn set(&mut self, key: &Key, column: u16, value: Value) -> Result<Value> {
+        self.table.check_changeable(column)?;
+        let value = self.table.accept(column, value)?;
+        match self.rows.set(key, column, value.clone()) {
+            Some(()) => Ok(value),
+            None if self.has(key) => {
+                Err(self.table.refusal(column, "cannot hold this in its field"))
+            }
+            None => Err(self.missing(key)),
+        }
+    }
+
+    fn add(
+        &mut self,
+        key: &Key,
+        column: u16,
+        amount: Value,
+        floor: Option<Value>,
+    ) -> Result<Value, PatchError> {
+        let (table, described) = (self.table, &self.table.columns[usize::from(column)]);
+        let operand = |value| {
+            let cure = "cannot be added to with this value; both must be numbers of one sort";
+            described.operand(value).ok_or_else(|| table.refusal(column, cure))
+        };
+        let old = self.rows.value(key, column);
+        let exists = old.is_some();
+        let old = operand(old.filter(|old| *old != Value::Null).unwrap_or(Value::Int(0)))?;
+        let sum = described.sum(&old, &operand(amount)?);
+        let sum = sum.ok_or_else(|| table.refusal(column, "cannot hold the sum"))?;
+        if let Some(floor) = floor.map(operand).transpose()?
+            && described.is_below(&sum, &floor)
+        {
+            let unmet =
+                format!("is {old}, and would be {sum}, which is below the floor of {floor}");
+            return Err(PatchError::BelowFloor(table.refusal(column, &unmet).to_string()));
+        }
+        if !exists && (table.ids.is_none() || key.is_empty()) {
+            let mut cells = key_columns(table).zip(key.iter().cloned()).collect_vec();
+            cells.push((column, table.accept(column, sum.clone())?));
+            self.store(whole_row(table, self.owner, cells)?)?;
+        }
+        Ok(self.set(key, column, sum)?)
+    }
+
+    fn insert(&mut self, row: NewRow) -> Result<Value> {
+        self.store(whole_row(self.table, self.owner, cells(self.table, row)?)?)
+    }
+
+    fn put(&mut self, row: NewRow) -> Result<Value> {
+        let (table, cells) = (self.table, cells(self.table, row)?);
+        let part = |column| cells.iter().find(|cell| cell.0 == column).map(|cell| cell.1.clone());
+        let key: Option<Key> = key_columns(table).map(part).collect();
+        let Some(key) = key.filter(|key| self.has(key)) else {
+            return self.store(whole_row(table, self.owner, cells)?);
+        };
+        for (column, value) in cells {
+            // A row that was read and is sent back whole has its key and owner in it.
+            if self.rows.value(&key, column).as_ref() != Some(&value) {
+                self.set(&key, column, value)?;
+            }
+        }
+        Ok(Value::Null)
+    }
+
+    /// Adds a row, and gives its auto-increment id.
+    fn store(&mut self, row: Row) -> Result<Value> {
+        let (table, owner) = (self.table, self.owner);
+        if row[usize::from(table.layout.owner)] != Value::Int(owner) {
+            return Err(table.refusal(table.layout.owner, "is the owner; leave it out"));
+        }
+        let key: Key = key_columns(table).map(|column| row[usize::from(column)].clone()).collect();
+        if self.has(&key) {
+            let taken = format_args!("the player has {} already", self.row_in_words(&key));
+            return Err(Error::new(ErrorKind::Conflict, taken));
+        }
+        let key = self.rows.put(Place { table, owner }, row)?;
+        let ids = table.ids.as_ref().filter(|_| table.shape == Shape::Many);
+        Ok(ids.and_then(|ids| self.rows.value(&key, ids.column)).unwrap_or_default())
+    }
+
+    fn delete(&mut self, key: &Key) -> Result<()> {
+        if !self.has(key) {
+            return Err(self.missing(key));
+        }
+        if !self.rows.delete(key) {
+            return Err(Error::invalid(format_args!("a player needs {}", self.row_in_words(key))));
+        }
+        Ok(())
+    }
+
+    fn clear(&mut self) -> Result<()> {
+        let keys = self.rows.project(&key_columns(self.table).collect_vec());
+        keys.iter().try_for_each(|key| self.delete(key))
+    }
+
+    fn missing(&self, key: &Key) -> Error {
+        let row = self.row_in_words(key);
+        Error::new(ErrorKind::NotFound, format_args!("player {} lacks {row}", self.owner))
+    }
+
+    fn row_in_words(&self, key: &Key) -> String {
+        match &self.table.layout.name {
+            table if key.is_empty() => format!("a row of {table}"),
+            table => format!("the row ({:.200}) of {table}", key.iter().join(", ")),
+        }
+    }
+}
+
+fn table_named(root: &Root, name: &str) -> Result<usize> {
+    let names = || root.game_tables().iter().map(|table| &table.layout.name);
+    names().position(|known| known == name).ok_or_else(|| {
+        let (root, known) = (root.name(), names().join(", "));
+        Error::invalid(format_args!(
+            "{root} has no table {:?}; it has {known}",
+            format!("{name:.64}")
+        ))
+    })
+}
+
+fn column_named(table: &Table, name: &str) -> Result<u16> {
+    table.layout.column(name).ok_or_else(|| {
+        let (table, known) = (&table.layout.name, table.layout.columns.join(", "));
+        Error::invalid(format_args!(
+            "{table} has no column {:?}; it has {known}",
+            format!("{name:.64}")
+        ))
+    })
+}
+
+fn cells(table: &Table, row: NewRow) -> Result<Vec<(u16, Value)>> {
+    let cell = |(name, value): (String, Value)| {
+        let column = column_named(table, &name)?;
+        Ok((column, table.accept(column, value)?))
+    };
+    row.values.into_iter().map(cell).collect()
+}
+
+/// Fills in the columns that `cells` leave out.
+fn whole_row(table: &Table, owner: PlayerId, cells: Vec<(u16, Value)>) -> Result<Row> {
+    let mut row = vec![None; table.columns.len()];
+    row[usize::from(table.layout.owner)] = Some(owner.into());
+    cells.into_iter().for_each(|(column, value)| row[usize::from(column)] = Some(value));
+    (0..).zip(row).map(|(column, value)| value.map_or_else(|| table.blank(column), Ok)).collect()
+}
