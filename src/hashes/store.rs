@@ -112,8 +112,8 @@ impl HashStore {
             }
         }
         let mut hashes = self.link.run::<Vec<redis::Value>>(&commands).await?.into_iter();
-        let player = |(_, version): &(PlayerId, Version)| {
-            let parsed = tables.iter().map(|table| parse(table, *version, hashes.next()?));
+        let player = |&(id, version): &(PlayerId, Version)| {
+            let parsed = tables.iter().map(|table| parse(table, id, version, hashes.next()?));
             // Collected in two steps, so that a miss still takes all of this player's replies.
             parsed.collect::<Vec<_>>().into_iter().collect()
         };
@@ -202,7 +202,12 @@ impl HashStore {
             script.arg(self.key(write.table, write.id));
         }
         for write in writes {
-            script.arg(write.follows.map(|version| tag(write.table, version)).unwrap_or_default());
+            script.arg(
+                write
+                    .follows
+                    .map(|version| tag(write.table, write.id, version))
+                    .unwrap_or_default(),
+            );
             // A delta of an online player leaves the expiry alone: sealing will set it.
             match write.checksum {
                 Some(_) => script.arg(write.lifetime_seconds),
@@ -211,7 +216,7 @@ impl HashStore {
             let set = write.set.len() + 1 + usize::from(write.checksum.is_some());
             script.arg(write.removed.len()).arg(set * 2).arg(&write.removed).arg(&write.set);
             script.arg(write.checksum.map(|checksum| (CHECKSUM_FIELD, checksum)));
-            script.arg(VERSION_FIELD).arg(tag(write.table, write.version));
+            script.arg(VERSION_FIELD).arg(tag(write.table, write.id, write.version));
         }
     }
 
@@ -221,12 +226,12 @@ impl HashStore {
     }
 }
 
-/// The value of the version field. A hash of another schema does not match.
-fn tag(table: &Table, version: Version) -> String {
-    format!("{version}/{:x}", table.fingerprint)
+/// The value of the version field. A hash of another schema or player does not match.
+fn tag(table: &Table, id: PlayerId, version: Version) -> String {
+    format!("{version}/{:x}/{id}", table.fingerprint)
 }
 
-fn parse(table: &Table, version: Version, hash: redis::Value) -> Option<Vec<Row>> {
+fn parse(table: &Table, id: PlayerId, version: Version, hash: redis::Value) -> Option<Vec<Row>> {
     let bytes =
         |value| if let redis::Value::BulkString(bytes) = value { bytes } else { Vec::new() };
     let mut fields: Vec<Field> = match table.shape {
@@ -244,7 +249,7 @@ fn parse(table: &Table, version: Version, hash: redis::Value) -> Option<Vec<Row>
         let index = fields.iter().rposition(is_it)?;
         Some(fields.swap_remove(index).1)
     };
-    let tag = tag(table, version);
+    let tag = tag(table, id, version);
     take(VERSION_FIELD, &|value| value == tag.as_bytes())?;
     let checksum = take(CHECKSUM_FIELD, &|value| value.iter().all(u8::is_ascii_digit))?;
     let whole = checksum == itoa::Buffer::new().format(fields::checksum(table, &fields)).as_bytes();

@@ -184,7 +184,11 @@ pub(super) async fn attempt(
     let outcome = write.await;
     match &outcome {
         Ok(()) => {}
-        Err(error) if is_rejection(error) => txn.run(&format!("ROLLBACK TO {savepoint}")).await?,
+        Err(error) if is_rejection(error) => {
+            let undone = txn.run(&format!("ROLLBACK TO {savepoint}")).await;
+            undone
+                .map_err(|_| Error::unavailable(format_args!("the transaction ended: {error}")))?;
+        }
         Err(error) => return Err(error.clone()),
     }
     txn.run(&format!("RELEASE SAVEPOINT {savepoint}")).await.map(|()| outcome)

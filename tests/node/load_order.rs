@@ -81,6 +81,22 @@ fn stale_damaged_and_foreign_hashes_are_ignored() {
 }
 
 #[test]
+fn the_hashes_of_a_player_who_was_warmed_with_him_are_not_his() {
+    let realm = Realm::with_redis();
+    let (node, redis) = (start(&realm), realm.redis.as_ref().unwrap());
+    play_and_leave(&realm, &node, 1);
+    play_and_leave(&realm, &node, 2);
+    node.shutdown().wait().unwrap();
+    redis.cli(&["FLUSHALL"]);
+    realm.execute("UPDATE player SET gold = id");
+
+    let node = realm.start();
+    node.warmed().wait().unwrap();
+    assert_eq!(redis.cli(&["COPY", "game:player:{2}", "game:player:{1}", "REPLACE"]), "1");
+    assert_eq!(gold_at_login(&node, 1), 1);
+}
+
+#[test]
 fn a_start_warms_the_active_players_into_a_flushed_redis() {
     let realm = Realm::with_redis();
     let (node, redis) = (start(&realm), realm.redis.as_ref().unwrap());

@@ -99,19 +99,23 @@ async fn a_missing_column_makes_changes_wait_and_freezes_nobody() {
 async fn a_rejection_of_the_whole_transaction_tears_nothing_and_passes_once_mended() {
     for (cause, cure) in [
         (
-            "CREATE TRIGGER veto BEFORE INSERT ON thing BEGIN SELECT RAISE(ROLLBACK, 'no'); END",
+            "CREATE TRIGGER veto BEFORE INSERT ON thing \
+             BEGIN SELECT RAISE(ROLLBACK, 'vetoed'); END",
             "DROP TRIGGER veto",
         ),
         (
             "ALTER TABLE thing ADD COLUMN maker BIGINT REFERENCES hero (id) DEFERRABLE INITIALLY \
-             DEFERRED; CREATE TRIGGER sign AFTER INSERT ON thing BEGIN UPDATE thing SET maker = 9; END",
+             DEFERRED; CREATE TRIGGER sign AFTER INSERT ON thing \
+             BEGIN UPDATE thing SET maker = 9; END",
             "DROP TRIGGER sign",
         ),
     ] {
         let mut game = Game::new(Database::sqlite().await).await;
         game.database.execute(cause).await;
-        let batch = game.batch(&[vec![set_gold(1, 5), new_thing(1, 10, 0, None)], vec![set_gold(2, 6)]]);
-        println!("{:?}", batch.commit(&game.seat).await.unwrap_err());
+        let batch =
+            game.batch(&[vec![set_gold(1, 5), new_thing(1, 10, 0, None)], vec![set_gold(2, 6)]]);
+        let error = batch.commit(&game.seat).await.unwrap_err().to_string();
+        assert!(error.contains("vetoed") || error.contains("FOREIGN KEY"), "{error}");
         assert_eq!(game.gold().await, [0; 4]);
         game.database.execute(cure).await;
         batch.commit(&game.seat).await.unwrap();
