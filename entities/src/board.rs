@@ -25,6 +25,8 @@ pub struct Model {
     pub zsets_build: Option<i64>,
     /// The last write to those zsets, if their writer stopped with nothing left to write.
     pub zsets_sequence: Option<i64>,
+    /// The seat whose node writes them.
+    pub zsets_writer: Option<i32>,
 }
 
 #[derive(Copy, Clone, Debug, EnumIter, DeriveRelation)]

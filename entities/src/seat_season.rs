@@ -1,4 +1,4 @@
-//! Which seasons each seat has finished writing.
+//! The seats that keep each board, and which seasons each has finished writing.
 
 #![allow(missing_docs, reason = "SeaORM generates undocumented items")]
 
@@ -16,6 +16,8 @@ pub struct Model {
     pub board: String,
     /// The oldest season that the seat may still write.
     pub season: i32,
+    /// Whether its node can write the zsets from an index in memory.
+    pub has_index: bool,
 }
 
 #[derive(Copy, Clone, Debug, EnumIter, DeriveRelation)]

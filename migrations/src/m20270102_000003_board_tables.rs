@@ -58,6 +58,7 @@ impl MigrationTrait for Migration {
                 .col(text_null("bounds"))
                 .col(big_integer_null("zsets_build"))
                 .col(big_integer_null("zsets_sequence"))
+                .col(integer_null("zsets_writer"))
                 .primary_key(Index::create().col("board")),
         )
         .await?;
@@ -65,7 +66,16 @@ impl MigrationTrait for Migration {
             manager,
             of_season("gamenode_seat_season")
                 .col(integer("seat"))
+                .col(boolean("has_index").default(false))
                 .primary_key(Index::create().col("seat").col("board")),
+        )
+        .await?;
+        create(
+            manager,
+            of_season("gamenode_score_notice")
+                .col(big_integer("id").auto_increment().primary_key())
+                .col(integer("seat"))
+                .col(blob("players")),
         )
         .await?;
         create(

@@ -4,19 +4,18 @@ use std::{sync::Arc, time::Duration};
 
 use actix::{Actor, ArbiterHandle, Recipient};
 use futures_util::future::{join_all, try_join_all};
-use parking_lot::Mutex;
 use tokio::time::timeout;
 
 use super::{
     Board, Host, Publish, Rules,
     context::BoardContext,
     coordinator::RankCoordinator,
+    duty::Duty,
     keeper::Keeper,
     live::{Live, Memory, Open},
-    moves::Move,
     rules::{Binding, BoardRules, no_board},
-    sql::{Record, SeasonRows, fill},
-    zset::{Head, Mirror, Zsets},
+    sql::{Membership, Record, SeasonRows, fill},
+    zset::Zsets,
 };
 use crate::{
     clock::Clock,
@@ -57,9 +56,8 @@ struct Kept {
     keeper: Keeper,
     /// The season that SQL was told this seat begins in.
     flushed: u32,
-    head: Option<Arc<Head>>,
-    /// Until it starts, with the build and the sequence at which the last node left the zsets.
-    mirror: Mutex<Option<(Mirror, Option<(i64, i64)>)>>,
+    /// Who wrote the zsets when this node came, and where they stopped if they are complete.
+    zsets: (Option<i32>, Option<(i64, i64)>),
 }
 
 impl Boards {
@@ -94,21 +92,15 @@ impl Boards {
 
     /// Makes the boards agree with SQL about these players, whose scores nobody is changing.
     pub(crate) async fn reread(&self, root: &str, ids: &[PlayerId]) -> Result<()> {
-        let boards = self.boards.iter().map(|board| &board.keeper.live);
-        for live in boards.filter(|live| live.rules.root.table == root).collect::<Vec<_>>() {
-            let (sql, rules, season) = (&self.seat.sql, &*live.rules, live.season());
-            let stored = SeasonRows { sql, rules, season }.standings(sql, ids).await?;
-            let new = |id| stored.get(&id).and_then(|standing| rules.key(id, standing));
-            live.apply(ids.iter().map(|&id| (season, id, Move { old: None, new: new(id) })));
-            // Only the index knows which keys the zsets have for them.
-            if let (None, Some(moves)) = (live.open.read().ranks(), &live.moves) {
-                moves.lock().give_up();
+        for Kept { keeper, .. } in &self.boards {
+            if keeper.live.rules.root.table == root {
+                keeper.reread(ids, async { Ok(()) }).await?;
             }
         }
         Ok(())
     }
 
-    /// Brings the seasons and, if Redis is up, the zsets up to date.
+    /// Brings the seasons, other nodes' scores and, if Redis is up, the zsets up to date.
     pub(crate) async fn flush(&self) -> Result<()> {
         tokio::select! {
             biased;
@@ -120,13 +112,12 @@ impl Boards {
     /// Records that the zsets are complete, so that the next start keeps them. SQL has everything.
     pub(crate) async fn close(&self) -> Result<()> {
         let closed = self.boards.iter().map(|board| async {
-            let rules = &board.keeper.live.rules;
-            if let (Ok(Ok(())), Some(head)) =
-                (timeout(CLOSE_PATIENCE, board.flush()).await, &board.head)
-            {
-                head.seal(&self.seat, rules).await?;
+            let duty = &board.keeper.duty;
+            let alone = duty.member().others(&self.seat.sql).await?.is_empty();
+            match timeout(CLOSE_PATIENCE, board.flush()).await {
+                Ok(Ok(())) if alone => duty.seal().await,
+                _ => Ok(()),
             }
-            Record::set_seat_season(&self.seat, rules, None).await
         });
         try_join_all(closed).await.map(drop)
     }
@@ -138,43 +129,44 @@ impl Kept {
         let record = Record::open(&seat.sql, rules, clock).await?;
         let rows = SeasonRows { sql: &seat.sql, rules, season: record.season };
         fill(rows, &record, Some(&binding.root), seat, clock).await?;
-        let flushed = record.season;
-        Record::set_seat_season(seat, rules, Some(flushed)).await?;
+        let (flushed, member) = (record.season, Membership { seat, rules });
+        member.join(flushed, rules.config.index && redis.is_some()).await?;
         // Another node may have closed the season before it could see this seat.
         let record = Record::follow(&seat.sql, rules, clock).await?;
-
-        // Scores are about to change, so whatever becomes of this node, the zsets are not sealed.
-        let sealed = record.zsets_build.zip(record.zsets_sequence).filter(|_| redis.is_some());
-        Record::set_zsets(seat, rules, sealed.map(|(build, _)| build), None).await?;
+        Record::unseal(seat, rules).await?;
 
         let indexed = rules.config.index || redis.is_none();
         let index = if indexed { Memory::Loading(Default::default()) } else { Memory::Unindexed };
         let open = Open { season: record.season, index };
-        let live = Arc::new(Live::new(rules.clone(), open, redis.is_some(), record.bounds));
-        let mirror = redis.as_ref().map(|redis| {
-            Mirror::new(live.clone(), redis, seat.clone(), clock.clone(), setup.write_back)
+        let live = Arc::new(Live::new(rules.clone(), open, record.bounds));
+        let duty = Arc::new(Duty {
+            live: live.clone(),
+            seat: seat.clone(),
+            clock: clock.clone(),
+            redis: redis.clone(),
+            pace: setup.write_back,
+            held: Default::default(),
         });
         Ok(Self {
-            keeper: Keeper { live, seat: seat.clone(), clock: clock.clone() },
+            keeper: Keeper { live, seat: seat.clone(), clock: clock.clone(), duty },
             flushed,
-            head: mirror.as_ref().map(Mirror::head),
-            mirror: Mutex::new(mirror.map(|mirror| (mirror, sealed))),
+            zsets: (record.zsets_writer, record.zsets_build.zip(record.zsets_sequence)),
         })
     }
 
     async fn serve(&self, host: Arc<dyn Host>) {
-        let live = &self.keeper.live;
+        let (live, (writer, sealed)) = (&self.keeper.live, self.zsets);
         live.host.get_or_init(|| host);
+        // Only now can sealed zsets be kept. After a failure the keeper has them rebuilt.
+        drop(self.keeper.duty.review(writer, sealed).await);
         if live.is_indexed() {
             tokio::spawn(self.keeper.clone().load(live.season()));
         }
         if live.rules.config.metadata {
             tokio::spawn(self.keeper.clone().age_metadata());
         }
-        tokio::spawn(self.keeper.clone().keep(self.flushed));
-        if let Some((mirror, sealed)) = self.mirror.lock().take() {
-            actix::spawn(mirror.run(sealed));
-        }
+        actix::spawn(self.keeper.clone().keep(self.flushed));
+        tokio::spawn(self.keeper.clone().follow());
         let ready = async {
             drop(live.keeper.request().await);
             live.loaded.wait().await;
@@ -182,11 +174,11 @@ impl Kept {
         drop(timeout(live.rules.config.start_wait, ready).await);
     }
 
-    /// Fails if the zsets could not be written.
+    /// Fails if a store kept it from finishing.
     async fn flush(&self) -> Result<()> {
         let live = &self.keeper.live;
-        drop(live.keeper.request().await);
-        if self.head.is_some() { live.mirror.request().await } else { Ok(()) }
+        let followed = live.keeper.request().await.and(live.follower.request().await);
+        self.keeper.duty.flush().await.and(followed)
     }
 }
 

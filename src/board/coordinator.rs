@@ -64,3 +64,62 @@ impl Handler<Publish> for RankCoordinator {
         acks.into_iter().for_each(Ack::release);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        Config,
+        board::{
+            Standing,
+            live::{Memory, Open},
+            ranks::Ranks,
+            rules::BoardRules,
+        },
+        config::Bounds,
+        pending::Pending,
+    };
+
+    #[test]
+    fn scores_are_shown_and_queued_before_they_are_acknowledged() {
+        let rules = Arc::new(BoardRules::from_config(&Config::default(), "points").unwrap());
+        rules.calendar.advance_to(1, 0);
+        let first = rules.calendar.season_at(0);
+        let open = Open { season: 1, index: Memory::Ready(Ranks::new(rules.scale)) };
+        let live = Arc::new(Live::new(rules.clone(), open, Bounds::default()));
+        *live.moves.lock() = Default::default();
+        let scored = |season: &Arc<_>, player, score| {
+            let new = Some(Standing { score, ..Standing::default() });
+            BoardEvent {
+                board: 0,
+                player,
+                news: News::Scored { season: season.clone(), old: None, new },
+            }
+        };
+        let shown = || {
+            let keys = live.open.read().ranks().unwrap().keys(0, 10);
+            keys.into_iter().map(|key| key.player()).collect::<Vec<_>>()
+        };
+        System::new().block_on(async {
+            let coordinator =
+                RankCoordinator { boards: vec![(live.clone(), Arc::default())] }.start();
+            let publish = |events| {
+                let (reply, acknowledged) = Pending::<()>::channel();
+                coordinator.do_send(Publish { events, acks: vec![reply.hold(Ok(()))] });
+                acknowledged
+            };
+            let events =
+                [(1, 5.0), (2, 7.0), (1, 9.0)].map(|(id, score)| scored(&first, id, score));
+            publish(events.into()).await.unwrap();
+            assert_eq!(shown(), [1, 2]);
+            let moves = live.moves.lock().take().players;
+            assert_eq!((moves.len(), moves[&1].old), (2, None));
+            assert_eq!(rules.scale.score(moves[&1].new.unwrap()), 9.0);
+
+            rules.calendar.advance_to(2, 0);
+            let second = rules.calendar.season_at(0);
+            publish(vec![scored(&second, 3, 1.0), scored(&first, 4, 1.0)]).await.unwrap();
+            assert_eq!(shown(), [3], "a straggler of the closed season stays out of the open one");
+        });
+    }
+}

@@ -14,7 +14,7 @@ use crate::data::PlayerId;
 
 const MAX_CACHED_NICKNAMES: usize = 100_000;
 /// How long a name that was changed outside this node can still be shown.
-const NICKNAME_LIFETIME: Duration = Duration::from_secs(5);
+const NICKNAME_LIFETIME: Duration = Duration::from_secs(1);
 
 pub(super) type Texts = HashMap<PlayerId, Arc<str>>;
 

@@ -9,7 +9,7 @@ use super::{
     Score, Standing,
     live::{Live, Memory, Open},
     rules::BoardRules,
-    sql::{Record, SeasonRows, binding, fill, layout},
+    sql::{Membership, Record, SeasonRows, binding, fill, layout},
     standing::HIDDEN_SEASON,
     zset::Mirror,
 };
@@ -162,8 +162,7 @@ pub(crate) async fn rebuild_zsets(
     let ranks = rows.load(clock, |count| progress(BuildProgress::Read(count))).await?;
     let total = ranks.len();
     let open = Open { season, index: Memory::Ready(ranks) };
-    let live = Arc::new(Live::new(rules.clone(), open, true, bounds));
-    live.loaded.set(()).ok();
+    let live = Arc::new(Live::new(rules.clone(), open, bounds));
     let mut mirror =
         Mirror::new(live.clone(), redis, seat.clone(), clock.clone(), config.write_back);
     let report = |done| progress(BuildProgress::Written { done, total });
@@ -171,5 +170,5 @@ pub(crate) async fn rebuild_zsets(
         built = mirror.rebuild(&report) => built?,
         error = live.mirror.failing() => return Err(error),
     }
-    mirror.head().seal(seat, &rules).await
+    Membership { seat, rules: &rules }.seal_zsets(mirror.head().position()).await
 }

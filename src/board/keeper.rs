@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use tokio::time::sleep;
 
 use super::{
+    duty::Duty,
     live::Live,
     sql::{Record, SeasonRows},
 };
@@ -12,7 +13,7 @@ use crate::{clock::Clock, error::Result, seat::Seat};
 
 /// How soon the node notices a close, or bounds that another process has set.
 const POLL: Duration = Duration::from_millis(500);
-const RETRY_DELAY: Duration = Duration::from_millis(250);
+pub(super) const RETRY_DELAY: Duration = Duration::from_millis(250);
 
 /// Its tasks run on the store thread.
 #[derive(Clone)]
@@ -20,6 +21,7 @@ pub(super) struct Keeper {
     pub(super) live: Arc<Live>,
     pub(super) seat: Arc<Seat>,
     pub(super) clock: Clock,
+    pub(super) duty: Arc<Duty>,
 }
 
 impl Keeper {
@@ -69,21 +71,21 @@ impl Keeper {
         let record = Record::follow(sql, rules, &self.clock).await?;
         live.begin_season(record.season);
         *live.bounds.lock() = record.bounds;
+        self.duty.review(record.zsets_writer, None).await?;
         if let Some(ranks) = live.open.read().ranks() {
             metrics::gauge!("gamenode_board_entries", "board" => rules.name.clone())
                 .set(ranks.len() as f64);
         }
 
         if *flushed < record.season {
-            live.host()?.settle(true).await?;
+            live.host()?.shown().await?;
             let oldest = rules.calendar.oldest_in_use();
-            // A score that was let go only just now may not have been in that commit.
             live.host()?.settle(true).await?;
-            Record::set_seat_season(&self.seat, rules, Some(oldest)).await?;
+            self.duty.member().flushed_up_to(oldest).await?;
             *flushed = oldest;
         }
         for season in record.frozen + 1..record.season {
-            if !Record::is_complete(sql, rules, season).await? {
+            if !self.duty.member().all_have_flushed(season).await? {
                 break;
             }
             self.rows(season).freeze(&self.seat, &self.clock).await?;
@@ -92,7 +94,7 @@ impl Keeper {
         Ok(())
     }
 
-    fn rows(&self, season: u32) -> SeasonRows<'_> {
+    pub(super) fn rows(&self, season: u32) -> SeasonRows<'_> {
         SeasonRows { sql: &self.seat.sql, rules: &self.live.rules, season }
     }
 }

@@ -6,6 +6,7 @@
 //! | `boards`, `import` | Opening boards for a node, a viewer or a bulk import |
 //! | `context`, `query`, `details` | Answering from the index, the zsets or a closed season |
 //! | `keeper`, `calendar` | Loading, and seasons |
+//! | `follower`, `duty` | Other nodes' scores, and which node writes the zsets |
 //! | `coordinator`, `live`, `moves` | Acknowledged scores on their way to the index and the zsets |
 //! | `zset` | The buckets in Redis, each with its `RankActor` |
 //! | `sql` | The boards' tables |
@@ -19,7 +20,9 @@ mod context;
 mod coordinator;
 mod details;
 mod division;
+mod duty;
 mod entry;
+mod follower;
 mod handle;
 mod import;
 mod index;

@@ -20,10 +20,18 @@ pub(super) struct BoardHost {
 }
 
 impl Host for BoardHost {
-    fn settle(&self, urgent: bool) -> BoxFuture<'static, Result<()>> {
+    fn shown(&self) -> Pending<()> {
         let (reply, shown) = Pending::channel();
-        let ack = Some(reply.hold(Ok(())));
-        let frame = self.intake.submit(Submission { ack, ..Submission::default() });
+        self.intake.submit(Submission { ack: Some(reply.hold(Ok(()))), ..Submission::default() });
+        shown
+    }
+
+    fn holds_any(&self, root: &str, ids: &[PlayerId]) -> bool {
+        self.homes.iter().any(|(name, home)| name == root && home.holds_any(ids))
+    }
+
+    fn settle(&self, urgent: bool) -> BoxFuture<'static, Result<()>> {
+        let (shown, frame) = (self.shown(), self.intake.last_frame());
         let committed = match urgent {
             true => self.intake.commit(frame).boxed(),
             false => self.intake.committed(frame).boxed(),

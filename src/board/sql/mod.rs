@@ -4,12 +4,14 @@ mod fill;
 mod frozen;
 mod record;
 mod rows;
+mod seats;
 
 pub(super) use self::{
     fill::{binding, fill},
     frozen::{ERASED, FinalStandings},
     record::Record,
     rows::SeasonRows,
+    seats::Membership,
 };
 use crate::{
     data::Layout,

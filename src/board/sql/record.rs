@@ -1,4 +1,4 @@
-//! A board's row of `gamenode_board`, and the seats' progress through its seasons.
+//! A board's row of `gamenode_board`.
 
 use gamenode_entities::board;
 use sea_orm::FromQueryResult;
@@ -23,6 +23,7 @@ pub(in crate::board) struct Record {
     pub(in crate::board) bounds: Bounds,
     pub(in crate::board) zsets_build: Option<i64>,
     pub(in crate::board) zsets_sequence: Option<i64>,
+    pub(in crate::board) zsets_writer: Option<i32>,
 }
 
 impl Record {
@@ -40,6 +41,7 @@ impl Record {
             bounds: bounds.transpose()?.unwrap_or_else(|| rules.config.bounds.clone()),
             zsets_build: row.zsets_build,
             zsets_sequence: row.zsets_sequence,
+            zsets_writer: row.zsets_writer,
         })
     }
 
@@ -125,34 +127,13 @@ impl Record {
 
     /// Whether zsets with this head can be believed.
     pub(in crate::board) fn is_followed_by(&self, build: i64, sequence: i64) -> bool {
-        self.zsets_build == Some(build) && self.zsets_sequence.is_none_or(|last| last == sequence)
+        self.zsets_build == Some(build)
+            && self.zsets_sequence.map_or(self.zsets_writer.is_some(), |last| last == sequence)
     }
 
-    /// Declares that SQL has all of this seat's scores from before `season`, or without one all.
-    pub(in crate::board) async fn set_seat_season(
-        seat: &Seat,
-        rules: &BoardRules,
-        season: Option<u32>,
-    ) -> Result<()> {
-        let (txn, key) = (seat.sql.begin().await?, [i64::from(seat.number).into(), name(rules)]);
-        txn.execute("DELETE FROM gamenode_seat_season WHERE seat = ? AND board = ?", key.clone())
-            .await?;
-        if let Some(season) = season {
-            let text = "INSERT INTO gamenode_seat_season (seat, board, season) VALUES (?, ?, ?)";
-            txn.execute(text, key.into_iter().chain([number(season)])).await?;
-        }
-        seat.commit(txn).await
-    }
-
-    /// Whether every seat has flushed past the close of `season`.
-    pub(in crate::board) async fn is_complete(
-        sql: &Sql,
-        rules: &BoardRules,
-        season: u32,
-    ) -> Result<bool> {
-        let text = "SELECT s.seat FROM gamenode_seat s JOIN gamenode_seat_season p ON p.seat = s.seat \
-                    WHERE p.board = ? AND p.season <= ?";
-        Ok(sql.query(text, [name(rules), number(season)]).await?.is_empty())
+    /// Comes before a node's first score, after which sealed zsets would lack some.
+    pub(in crate::board) async fn unseal(seat: &Seat, rules: &BoardRules) -> Result<()> {
+        update(seat, rules, "zsets_sequence = NULL", []).await
     }
 }
 

@@ -135,3 +135,45 @@ impl Handler<Retire> for RankActor {
         Box::pin(async move { head.commit(commands).await })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        Config,
+        board::{Division, rules::BoardRules, zset::Zsets},
+        store::Redis,
+        testing::{in_system, servers::RedisServer},
+    };
+
+    #[test]
+    fn an_actor_fills_moves_audits_and_deletes_its_zset() {
+        let server = RedisServer::start();
+        let rules = BoardRules::from_config(&Config::default(), "points").unwrap();
+        let key = |id, score| rules.scale.key(id, Division::default(), (score, 0.0), 1);
+        in_system(async {
+            let redis = Redis::open(&server.url().parse().unwrap(), "game", 1).await.unwrap();
+            let head = Arc::new(Head::new(Zsets::new(&redis, &rules), Arc::default()));
+            head.reset(100).await.unwrap();
+            let actor = RankActor::new(head.clone(), "bucket".into()).start();
+            let audit = async |accept| actor.send(Audit { accept }).await.unwrap();
+
+            actor.send(Fill(vec![key(1, 5.0), key(2, 7.5)])).await.unwrap().unwrap();
+            assert_eq!(audit(true).await, Audited { size: 2, intact: true });
+            let stage =
+                Stage { leaving: vec![key(1, 5.0)], arriving: vec![key(1, 9.0), key(3, 0.0)] };
+            let mut commands = redis::pipe();
+            for command in actor.send(stage).await.unwrap() {
+                commands.add_command(command).ignore();
+            }
+            head.commit(commands).await.unwrap();
+            assert_eq!(audit(false).await, Audited { size: 3, intact: true });
+            assert_eq!(server.cli(&["ZREMRANGEBYSCORE", "bucket", "-9", "-7.5"]).trim(), "2");
+            assert_eq!(audit(false).await, Audited { size: 3, intact: false });
+
+            server.cli(&["HINCRBY", &head.zsets.head(), "sequence", "-1"]);
+            assert!(actor.send(Retire).await.unwrap().is_err(), "a rewound Redis is noticed");
+            assert_eq!(server.cli(&["EXISTS", "bucket"]).trim(), "0");
+        });
+    }
+}

@@ -12,9 +12,8 @@ use redis::{FromRedisValue, Pipeline};
 
 use super::Zsets;
 use crate::{
-    board::{rounds::Rounds, rules::BoardRules, sql::Record},
+    board::rounds::Rounds,
     error::{Error, Result},
-    seat::Seat,
 };
 
 /// A little longer than a connection rests after a failure.
@@ -35,14 +34,8 @@ impl Head {
         Self { zsets, rounds, build: AtomicI64::new(0), sequence: AtomicI64::new(0) }
     }
 
-    /// Tells SQL where the zsets stopped. They must have every score.
-    pub(in crate::board) async fn seal(&self, seat: &Seat, rules: &BoardRules) -> Result<()> {
-        let (build, sequence) = self.position();
-        Record::set_zsets(seat, rules, Some(build), Some(sequence)).await
-    }
-
     /// The build, and the number of its last write.
-    pub(super) fn position(&self) -> (i64, i64) {
+    pub(in crate::board) fn position(&self) -> (i64, i64) {
         (self.build.load(Relaxed), self.sequence.load(Relaxed))
     }
 

@@ -123,20 +123,20 @@ impl Mirror {
 
     /// Replaces whatever Redis has. The old zsets go first, because both might not fit.
     pub(in crate::board) async fn rebuild(&mut self, progress: Progress<'_>) -> Result<()> {
-        self.live.moves.iter().for_each(|moves| moves.lock().give_up());
+        self.live.moves.lock().give_up();
         self.head.ask::<()>(redis::pipe().cmd("PING")).await;
         let build = self.clock.stamp_micros().max(self.head.position().1 + 1);
         // This also stops a node that has been replaced.
         Record::set_zsets(&self.seat, &self.live.rules, Some(build), None).await?;
         self.head.reset(build).await?;
-        if self.live.is_indexed() {
-            self.live.loaded.wait().await;
+        while self.live.is_loading() {
+            tokio::time::sleep(SHORTEST_DELAY).await;
         }
         (self.published, self.building) = (Directory::empty(), Directory::empty());
         {
             let open = self.live.open.read();
             self.season = open.season;
-            self.live.moves.iter().for_each(|moves| *moves.lock() = Moves::default());
+            *self.live.moves.lock() = Moves::default();
         }
         self.count("gamenode_board_rebuilds_total");
         self.replace(0..0, progress).await?;
@@ -169,6 +169,11 @@ impl Mirror {
     /// One round. After an error, only a rebuild helps.
     async fn tend(&mut self) -> Result<()> {
         self.head.verify().await?;
+        let (listed,): (usize,) =
+            self.head.ask(redis::pipe().llen(self.head.zsets.directory())).await;
+        if listed != self.published.buckets.len() {
+            return Err(Error::unavailable("the directory is damaged"));
+        }
         self.write_moves().await?;
         loop {
             let audited = audit(&self.published, false).await?;
@@ -236,13 +241,13 @@ impl Mirror {
         self.head.commit(register).await?;
         let buckets = names.into_iter().map(|zset| self.bucket(zset)).collect();
         self.building = Directory { lows, buckets, end };
-        self.live.moves.iter().for_each(|moves| moves.lock().copying = true);
+        self.live.moves.lock().copying = true;
         Ok(())
     }
 
     /// Switches the directory from the buckets `old` to those that have been built.
     async fn publish(&mut self, old: Range<usize>) -> Result<()> {
-        self.live.moves.iter().for_each(|moves| moves.lock().copying = false);
+        self.live.moves.lock().copying = false;
         audit(&self.building, true).await?;
         let built = std::mem::replace(&mut self.building, Directory::empty());
         let retired = self.published.splice(old, built);
@@ -273,8 +278,7 @@ impl Mirror {
         let started = Instant::now();
         let (moves, indexed_size) = {
             let open = self.live.open.read();
-            let moves = self.live.moves.as_ref().map(|moves| moves.lock().take());
-            (moves.unwrap_or_default(), open.ranks().map(|ranks| ranks.len()))
+            (self.live.moves.lock().take(), open.ranks().map(|ranks| ranks.len()))
         };
         if moves.broken {
             return Err(Error::unavailable("a season has begun, or Redis was away for too long"));

@@ -1,0 +1,78 @@
+//! Closing seasons, and walking their final standings.
+
+use std::time::Duration;
+
+use gamenode::{Clock, ErrorKind, Score};
+
+use super::{eventually, ids, sign_up, submit_all};
+use crate::realm::Realm;
+
+const YEAR: Duration = Duration::from_secs(366 * 86_400);
+
+#[test]
+fn a_season_closes_on_schedule_or_at_the_next_start() {
+    let realm = Realm::with_redis().with_arena("seasons = { cron = '0 4 1 3 *', time_zone = 'Asia/Tokyo' }");
+    let clock = Clock::default();
+    let (node, board) = realm.start_arena(&clock);
+    let players = sign_up(&node, 3);
+    submit_all(&players, |id| id);
+
+    clock.advance(YEAR);
+    let late = players[0].submit("arena", Score::new(9).season(1)).wait();
+    assert_eq!(late.unwrap_err().kind(), ErrorKind::Invalid);
+    submit_all(&players[..2], |id| -id);
+    assert_eq!((board.open_season().wait(), ids(&board)), (Ok(2), vec![1, 2]));
+    eventually(|| board.season(1).size().wait() == Ok(3));
+    drop((node, board, players));
+
+    clock.advance(YEAR * 3);
+    let (node, board) = realm.start_arena(&clock);
+    node.flush().wait().unwrap();
+    assert_eq!([1, 2, 3].map(|season| ids(&board.season(season))), [vec![3, 2, 1], vec![1, 2], vec![]]);
+    assert_eq!(board.season(4).size().wait().unwrap_err().kind(), ErrorKind::NotFound);
+    assert_eq!(board.season(1).hide(1).wait().unwrap_err().kind(), ErrorKind::Invalid);
+    assert_eq!((board.season(2).close_season().wait(), board.open_season().wait()), (Ok(2), Ok(3)));
+}
+
+#[test]
+fn standings_are_frozen_only_when_every_seat_has_flushed_past_the_close() {
+    let realm = Realm::embedded().with_arena("");
+    let (node, board) = realm.start_arena(&Clock::default());
+    submit_all(&sign_up(&node, 2), |id| id);
+    realm.execute(
+        "INSERT INTO gamenode_seat_season (seat, board, season) VALUES (77, 'arena', 1)",
+    );
+    assert_eq!(realm.view_arena().close_season().wait(), Ok(1));
+    node.flush().wait().unwrap();
+    assert_eq!(board.open_season().wait(), Ok(2));
+    assert!(board.season(1).size().wait().unwrap_err().is_retryable());
+
+    realm.execute("UPDATE gamenode_seat_season SET season = 2");
+    eventually(|| board.season(1).size().wait() == Ok(2));
+}
+
+#[test]
+fn a_walk_resumes_after_a_crash_with_the_page_that_it_had_not_finished() {
+    let (realm, clock) = (Realm::embedded().with_arena(""), Clock::default());
+    let (node, board) = realm.start_arena(&clock);
+    assert_eq!(board.resume_walk("rewards").next_page().wait().unwrap_err().kind(), ErrorKind::Invalid);
+    realm.execute(
+        "WITH RECURSIVE ids(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM ids LIMIT 2500) \
+         INSERT INTO game_ranking (board, season, player, score, reached) \
+         SELECT 'arena', 1, id, -id, 1 FROM ids",
+    );
+    board.close_season().wait().unwrap();
+    let mut walk = board.season(1).resume_walk("rewards");
+    assert_eq!([(); 2].map(|()| walk.next_page().wait().unwrap()[0].id), [1, 1001]);
+    drop((node, board, walk));
+
+    realm.execute("UPDATE game_standing SET player = NULL WHERE player = 2001");
+    let (_node, board) = realm.start_arena(&clock);
+    let first_ranks = |job| {
+        let mut walk = board.season(1).resume_walk(job);
+        std::iter::from_fn(|| walk.next_page().wait().unwrap().first()?.rank).collect::<Vec<_>>()
+    };
+    assert_eq!(first_ranks("rewards"), [1001, 2002]);
+    assert_eq!(first_ranks("rewards").len(), 0);
+    assert_eq!(first_ranks("titles"), [1, 1001, 2002]);
+}
