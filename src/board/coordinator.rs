@@ -72,6 +72,7 @@ mod tests {
         Config,
         board::{
             Standing,
+            calendar::Season,
             live::{Memory, Open},
             ranks::Ranks,
             rules::BoardRules,
@@ -88,7 +89,7 @@ mod tests {
         let open = Open { season: 1, index: Memory::Ready(Ranks::new(rules.scale)) };
         let live = Arc::new(Live::new(rules.clone(), open, Bounds::default()));
         *live.moves.lock() = Default::default();
-        let scored = |season: &Arc<_>, player, score| {
+        let scored = |season: &Arc<Season>, player, score| {
             let new = Some(Standing { score, ..Standing::default() });
             BoardEvent {
                 board: 0,
