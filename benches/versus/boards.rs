@@ -175,7 +175,10 @@ fn ask_redis(spread: Spread) -> Baseline {
         redis::cmd("ZADD").arg("board").arg(entries).exec(&mut redis).unwrap();
     }
 
-    fn pipelined<T: FromRedisValue>(redis: &mut redis::Connection, add: impl Fn(&mut Pipeline)) -> f64 {
+    fn pipelined<T: FromRedisValue>(
+        redis: &mut redis::Connection,
+        add: impl Fn(&mut Pipeline),
+    ) -> f64 {
         rate(|| {
             let mut pipeline = Pipeline::with_capacity(PIPELINE as usize);
             (0..PIPELINE).for_each(|_| add(&mut pipeline));

@@ -4,6 +4,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a benchmark fails")]
 
+mod boards;
 mod harness;
 mod import;
 mod logins;
@@ -20,6 +21,8 @@ type Case = (&'static str, fn(&str));
 const AREAS: &[&[Case]] = &[
     // Acknowledged updates.
     updates::CASES,
+    // Ranks among 10 million.
+    boards::CASES,
     // Logins and the warm-up.
     logins::CASES,
     // Bulk loads.

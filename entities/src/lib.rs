@@ -9,6 +9,7 @@ pub mod presence;
 pub mod ranking;
 pub mod realm;
 pub mod receipt;
+pub mod score_notice;
 pub mod seat;
 pub mod seat_season;
 pub mod standing;

@@ -85,6 +85,8 @@ pub(crate) trait AnyHome: Any + Residents {
     fn freeze(&self, id: PlayerId, refusal: Error) -> Pending<()>;
     /// Its players by name.
     fn records(self: Arc<Self>, tiers: Arc<Tiers>, threads: Arc<Threads>) -> Records;
+    /// Whether any of these players is in memory.
+    fn holds_any(&self, ids: &[PlayerId]) -> bool;
     /// How many players are in memory.
     fn len(&self) -> usize;
     /// For a node whose actors are gone: tells the holders of the remaining logins.
@@ -229,6 +231,10 @@ impl<S: PlayerState> AnyHome for Home<S> {
 
     fn records(self: Arc<Self>, tiers: Arc<Tiers>, threads: Arc<Threads>) -> Records {
         Players::new(self, tiers, threads).into()
+    }
+
+    fn holds_any(&self, ids: &[PlayerId]) -> bool {
+        ids.iter().any(|id| self.residents.lock().contains_key(id))
     }
 
     fn len(&self) -> usize {

@@ -4,6 +4,7 @@
 //! closes a dead node's seat raises it first, so a node that has been replaced can commit nothing.
 
 mod life_file;
+mod notices;
 mod pulse;
 mod roster;
 mod schema_lock;
@@ -50,6 +51,7 @@ impl Seat {
         // No more changes of its frozen players can come.
         let frozen = "UPDATE gamenode_frozen SET stage = 1 WHERE seat = ? AND stage = 0";
         txn.execute(frozen, [Value::Int(self.number.into())]).await?;
+        self.leave_boards(&txn).await?;
         self.update(&txn, "journal = NULL, journal_epoch = 0", "", []).await?;
         txn.commit().await?;
         self.life.lock().take().into_iter().for_each(LifeFile::delete);
@@ -70,6 +72,7 @@ impl Seat {
         if txn.query(text, self.key()).await?.is_empty() {
             return Err(self.lose());
         }
+        self.send_notices(&txn).await?;
         txn.commit().await
     }
 
@@ -90,6 +93,7 @@ impl Seat {
         };
         let (set, guard) = (format!("{column} = ?"), format!("{column} = ? AND"));
         self.update(&txn, &set, &guard, [to.into(), from.into()]).await?;
+        self.send_notices(&txn).await?;
         let doubt = match txn.commit().await {
             Err(error) if error.kind() == ErrorKind::Unknown => error,
             certain => return certain,

@@ -48,10 +48,15 @@ impl Seat {
             scores.sort_unstable();
             let seasons = scores.chunk_by(|left, right| left.0 == right.0);
             for part in seasons.flat_map(|season| season.chunks(PLAYERS_PER_NOTICE)).collect_vec() {
-                let players = Value::Bytes(part.iter().flat_map(|(_, id)| id.to_le_bytes()).collect());
+                let players =
+                    Value::Bytes(part.iter().flat_map(|(_, id)| id.to_le_bytes()).collect());
                 let insert = "INSERT INTO gamenode_score_notice (board, season, seat, players) \
                               VALUES (?, ?, ?, ?)";
-                txn.execute(insert, [board.as_str().into(), part[0].0.into(), seat.into(), players]).await?;
+                txn.execute(
+                    insert,
+                    [board.as_str().into(), part[0].0.into(), seat.into(), players],
+                )
+                .await?;
             }
         }
         Ok(())
@@ -62,7 +67,8 @@ impl Seat {
         let others = "SELECT seat FROM gamenode_seat WHERE seat <> ? AND journal_epoch <> 0";
         for other in self.sql.query(others, [self.own_number()]).await? {
             let txn = self.sql.begin().await?;
-            let lock = format!("SELECT epoch FROM gamenode_seat WHERE seat = ?{}", txn.for_update());
+            let lock =
+                format!("SELECT epoch FROM gamenode_seat WHERE seat = ?{}", txn.for_update());
             txn.query(lock, [Value::Int(other.try_get_by_index(0)?)]).await?;
             txn.commit().await?;
         }
@@ -80,7 +86,9 @@ impl Seat {
             let (id, season, players): (i64, i64, Vec<u8>) = row.try_get_many_by_index()?;
             notices.ids.push(id);
             if season == wanted {
-                notices.players.extend(players.as_chunks().0.iter().copied().map(i64::from_le_bytes));
+                notices
+                    .players
+                    .extend(players.as_chunks().0.iter().copied().map(i64::from_le_bytes));
             }
         }
         notices.players.sort_unstable();

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod bags;
+mod boards;
 #[cfg(feature = "cli")]
 mod cli;
 mod crashes;

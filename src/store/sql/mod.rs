@@ -7,6 +7,7 @@ mod defaults;
 mod failure;
 mod hazards;
 mod ids;
+mod scored;
 mod select;
 mod writes;
 
@@ -53,7 +54,10 @@ pub(crate) enum Dialect {
 }
 
 /// A transaction. Dropping it rolls it back.
-pub(crate) struct Txn(DatabaseTransaction);
+pub(crate) struct Txn {
+    inner: DatabaseTransaction,
+    pub(crate) scored: scored::Scored,
+}
 
 /// Runs statements, alone or in a transaction. `?` stands for each of `values`.
 pub(crate) trait Query: Sync {
@@ -80,7 +84,7 @@ impl Query for Sql {
 
 impl Query for Txn {
     fn orm(&self) -> &impl ConnectionTrait {
-        &self.0
+        &self.inner
     }
 }
 
@@ -95,7 +99,9 @@ impl Sql {
         // SQLite cannot wait for its lock when a transaction that has read begins to write.
         let mode = Some(SqliteTransactionMode::Immediate);
         let options = TransactionOptions { sqlite_transaction_mode: mode, ..Default::default() };
-        within_timeout(self.writer.begin_with_options(options)).await.map(Txn)
+        within_timeout(self.writer.begin_with_options(options))
+            .await
+            .map(|inner| Txn { inner, scored: Default::default() })
     }
 
     pub(crate) async fn close(&self) {
@@ -115,12 +121,12 @@ impl Txn {
         text: impl Into<String>,
         values: impl IntoIterator<Item = Value>,
     ) -> impl Future<Output = Result<ExecResult>> + Send {
-        within_timeout(self.0.execute_raw(statement(&self.0, text, values)))
+        within_timeout(self.inner.execute_raw(statement(&self.inner, text, values)))
     }
 
     /// Runs a statement without preparing it.
     pub(crate) async fn run(&self, text: &str) -> Result<()> {
-        within_timeout(self.0.execute_unprepared(text)).await.map(drop)
+        within_timeout(self.inner.execute_unprepared(text)).await.map(drop)
     }
 
     /// What makes a `SELECT` lock its rows. In SQLite the transaction already locks them all.
@@ -129,7 +135,7 @@ impl Txn {
     }
 
     pub(crate) async fn commit(self) -> Result<()> {
-        within_timeout(self.0.commit()).await.map_err(|error| match error.kind() {
+        within_timeout(self.inner.commit()).await.map_err(|error| match error.kind() {
             ErrorKind::Unavailable => {
                 Error::new(ErrorKind::Unknown, error.during("the commit was not confirmed"))
             }

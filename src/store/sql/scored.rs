@@ -20,7 +20,9 @@ impl Scored {
         }
         let mut boards = self.0.lock();
         for row in rows {
-            let [Value::Text(board), Value::Int(season), Value::Int(player), ..] = row else { continue };
+            let [Value::Text(board), Value::Int(season), Value::Int(player), ..] = row else {
+                continue;
+            };
             match boards.get_mut(&**board) {
                 Some(players) => players.push((*season, *player)),
                 None => drop(boards.insert(board.to_string(), vec![(*season, *player)])),

@@ -62,6 +62,8 @@ impl<'a> Writes<'a> {
             table.delete(txn).await?;
         }
         for table in tables {
+            let deleted = table.deletes.iter().map(|key| &key[..]);
+            txn.scored.note(table.layout, deleted.chain(table.puts.iter().map(|row| &row[..])));
             table.update(txn, "UPDATE").await?;
             Self::insert(txn, table.layout, &table.inserts).await?;
             Self::put(txn, table.layout, &table.puts).await?;

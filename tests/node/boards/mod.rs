@@ -17,7 +17,8 @@ use crate::realm::Realm;
 impl Realm {
     /// Replaces the boards with one named `arena`.
     fn with_arena(mut self, settings: &str) -> Self {
-        self.config.boards = format!("[boards.arena]\n{settings}").parse::<Config>().unwrap().boards;
+        self.config.boards =
+            format!("[boards.arena]\n{settings}").parse::<Config>().unwrap().boards;
         self
     }
 

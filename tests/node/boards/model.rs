@@ -49,8 +49,12 @@ impl Model {
     }
 
     pub(super) fn settings(&self) -> String {
-        let [order, subscore] = self.ascending.map(|up| if up { "ascending" } else { "descending" });
-        let (ties, comment) = (if self.shared { "shared" } else { "first" }, if self.has_subscore { "" } else { "#" });
+        let [order, subscore] =
+            self.ascending.map(|up| if up { "ascending" } else { "descending" });
+        let (ties, comment) = (
+            if self.shared { "shared" } else { "first" },
+            if self.has_subscore { "" } else { "#" },
+        );
         format!(
             "order = '{order}'\n{comment}subscore_order = '{subscore}'\noperator = '{}'\n\
              ties = '{ties}'\ndivided = {}\nmetadata = true\nbucket_size = 6\n",
@@ -67,7 +71,11 @@ impl Model {
             if self.operator == "add" {
                 pair = [old.pair[0] + pair[0], old.pair[1] + pair[1]];
             }
-            row = Row { pair, reached: if pair == old.pair { old.reached } else { self.time }, ..row };
+            row = Row {
+                pair,
+                reached: if pair == old.pair { old.reached } else { self.time },
+                ..row
+            };
             if self.operator == "best" && self.order(pair) >= self.order(old.pair) {
                 row = Row { division, ..old.clone() };
             }
@@ -99,7 +107,8 @@ impl Model {
         let own = all.iter().find(|line| line.1 == id);
         let place = board.place(id).wait().unwrap();
         assert_eq!(place.map(|at| (at.rank, at.percentile())), own.map(|line| (line.0, line.5)));
-        let peers: Vec<_> = all.iter().filter(|line| line.4 == own.and_then(|own| own.4)).cloned().collect();
+        let peers: Vec<_> =
+            all.iter().filter(|line| line.4 == own.and_then(|own| own.4)).cloned().collect();
         let ranking = board.ranking(id, count).wait().unwrap();
         assert_eq!((ranking.total, lines(&ranking.top)), page(&peers, 0, count));
         assert_eq!(ranking.own.rank.map(|_| line(&ranking.own)).as_ref(), own);
@@ -114,9 +123,10 @@ impl Model {
         assert_eq!(lines(&board.among(&friends).wait().unwrap().entries), among);
 
         let (division, pair, score) = self.any_score(random);
-        let ahead = self.sorted().into_iter().filter(|row| row.division == division).filter(|row| {
-            self.order(row.pair) < self.order(pair) || (row.pair == pair && !self.shared)
-        });
+        let ahead =
+            self.sorted().into_iter().filter(|row| row.division == division).filter(|row| {
+                self.order(row.pair) < self.order(pair) || (row.pair == pair && !self.shared)
+            });
         assert_eq!(board.rank_of(score).wait().unwrap(), ahead.count() as u64 + 1);
 
         let board = if self.divided { board.division(division) } else { board.clone() };
@@ -132,7 +142,9 @@ impl Model {
 
         let scores = [(); 2].map(|()| {
             let score = random.i32(-3..4).into();
-            random.choice([Bound::Included(score), Bound::Excluded(score), Bound::Unbounded]).unwrap()
+            random
+                .choice([Bound::Included(score), Bound::Excluded(score), Bound::Unbounded])
+                .unwrap()
         });
         let scores: (Bound<f64>, _) = scores.into();
         list.retain(|line| scores.contains(&line.2));
@@ -159,7 +171,8 @@ impl Model {
     }
 
     fn sorted(&self) -> Vec<&Row> {
-        let mut rows: Vec<_> = self.rows.values().filter(|row| !self.hidden.contains(&row.id)).collect();
+        let mut rows: Vec<_> =
+            self.rows.values().filter(|row| !self.hidden.contains(&row.id)).collect();
         rows.sort_by_key(|row| (self.order(row.pair), row.reached));
         rows
     }

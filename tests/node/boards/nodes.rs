@@ -100,7 +100,8 @@ fn nodes_without_the_index_share_one_set_of_zsets() {
     for (node, sign) in [(0, 1), (1, -1)] {
         submit_all(&super::log_in(&nodes[node].0, 3), |id| sign * id);
     }
-    let best = |board: &Board| Some(board.top(9).wait().ok()?.entries.iter().map(|at| at.id).collect());
+    let best =
+        |board: &Board| Some(board.top(9).wait().ok()?.entries.iter().map(|at| at.id).collect());
     eventually(|| nodes.iter().all(|(_, board)| best(board) == Some(vec![1, 2, 3])));
 
     // The survivor leaves the duty to a newcomer with the index.
@@ -108,7 +109,9 @@ fn nodes_without_the_index_share_one_set_of_zsets() {
     settle(&realm, &nodes);
     let realm = realm.with_arena("");
     let _newcomer = realm.start_arena(&clock);
-    eventually(|| realm.query::<Option<i32>>("SELECT zsets_writer FROM gamenode_board") == [Some(0)]);
+    eventually(|| {
+        realm.query::<Option<i32>>("SELECT zsets_writer FROM gamenode_board") == [Some(0)]
+    });
     submit_all(&super::log_in(&nodes[0].0, 3), |id| id);
     eventually(|| best(&nodes[0].1) == Some(vec![3, 2, 1]));
 }

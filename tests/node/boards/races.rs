@@ -111,7 +111,8 @@ fn a_score_that_races_with_a_close_is_counted_once_or_refused() {
             while !done.load(Relaxed) {
                 let season = board.open_season().wait().unwrap();
                 let point = || Score::new(1).season(season);
-                let calls: Vec<_> = players.iter().map(|hero| hero.submit("arena", point())).collect();
+                let calls: Vec<_> =
+                    players.iter().map(|hero| hero.submit("arena", point())).collect();
                 accepted += calls.into_iter().filter_map(|call| call.wait().ok()).count();
             }
             accepted

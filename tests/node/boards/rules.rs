@@ -102,7 +102,10 @@ fn what_a_board_cannot_take_is_refused_and_changes_nothing() {
         (Score::new(0).season(2), "season 2"),
     ] {
         let error = ada.submit("arena", score).wait().unwrap_err();
-        assert!(error.kind() == ErrorKind::Invalid && error.to_string().contains(reason), "{error}");
+        assert!(
+            error.kind() == ErrorKind::Invalid && error.to_string().contains(reason),
+            "{error}"
+        );
     }
     assert_eq!(board.entry(1).wait().unwrap().score, Some(2_f64.powi(53)));
 

@@ -11,7 +11,8 @@ const YEAR: Duration = Duration::from_secs(366 * 86_400);
 
 #[test]
 fn a_season_closes_on_schedule_or_at_the_next_start() {
-    let realm = Realm::with_redis().with_arena("seasons = { cron = '0 4 1 3 *', time_zone = 'Asia/Tokyo' }");
+    let realm = Realm::with_redis()
+        .with_arena("seasons = { cron = '0 4 1 3 *', time_zone = 'Asia/Tokyo' }");
     let clock = Clock::default();
     let (node, board) = realm.start_arena(&clock);
     let players = sign_up(&node, 3);
@@ -28,7 +29,10 @@ fn a_season_closes_on_schedule_or_at_the_next_start() {
     clock.advance(YEAR * 3);
     let (node, board) = realm.start_arena(&clock);
     node.flush().wait().unwrap();
-    assert_eq!([1, 2, 3].map(|season| ids(&board.season(season))), [vec![3, 2, 1], vec![1, 2], vec![]]);
+    assert_eq!(
+        [1, 2, 3].map(|season| ids(&board.season(season))),
+        [vec![3, 2, 1], vec![1, 2], vec![]]
+    );
     assert_eq!(board.season(4).size().wait().unwrap_err().kind(), ErrorKind::NotFound);
     assert_eq!(board.season(1).hide(1).wait().unwrap_err().kind(), ErrorKind::Invalid);
     assert_eq!((board.season(2).close_season().wait(), board.open_season().wait()), (Ok(2), Ok(3)));
@@ -39,9 +43,7 @@ fn standings_are_frozen_only_when_every_seat_has_flushed_past_the_close() {
     let realm = Realm::embedded().with_arena("");
     let (node, board) = realm.start_arena(&Clock::default());
     submit_all(&sign_up(&node, 2), |id| id);
-    realm.execute(
-        "INSERT INTO gamenode_seat_season (seat, board, season) VALUES (77, 'arena', 1)",
-    );
+    realm.execute("INSERT INTO gamenode_seat_season (seat, board, season) VALUES (77, 'arena', 1)");
     assert_eq!(realm.view_arena().close_season().wait(), Ok(1));
     node.flush().wait().unwrap();
     assert_eq!(board.open_season().wait(), Ok(2));
@@ -55,7 +57,10 @@ fn standings_are_frozen_only_when_every_seat_has_flushed_past_the_close() {
 fn a_walk_resumes_after_a_crash_with_the_page_that_it_had_not_finished() {
     let (realm, clock) = (Realm::embedded().with_arena(""), Clock::default());
     let (node, board) = realm.start_arena(&clock);
-    assert_eq!(board.resume_walk("rewards").next_page().wait().unwrap_err().kind(), ErrorKind::Invalid);
+    assert_eq!(
+        board.resume_walk("rewards").next_page().wait().unwrap_err().kind(),
+        ErrorKind::Invalid
+    );
     realm.execute(
         "WITH RECURSIVE ids(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM ids LIMIT 2500) \
          INSERT INTO game_ranking (board, season, player, score, reached) \

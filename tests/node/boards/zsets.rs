@@ -57,7 +57,8 @@ fn players_who_are_all_tied_split_like_any_others() {
 #[test]
 fn zsets_that_redis_lost_or_rewound_are_rebuilt() {
     for indexed in [true, false] {
-        let mut realm = Realm::with_redis().with_arena(&format!("bucket_size = 8\nindex = {indexed}"));
+        let mut realm =
+            Realm::with_redis().with_arena(&format!("bucket_size = 8\nindex = {indexed}"));
         let (node, board) = filled(&realm);
         let mut expected: Vec<_> = (1..=30).rev().collect();
         let repaired = |realm: &Realm, expected: &[i64]| {
