@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use gamenode::{Clock, ErrorKind, Score};
+use gamenode::{Clock, ErrorKind, Score, starter::Hero};
 
 use super::{eventually, ids, sign_up, submit_all};
 use crate::realm::Realm;
@@ -15,13 +15,14 @@ fn a_season_closes_on_schedule_or_at_the_next_start() {
         .with_arena("seasons = { cron = '0 4 1 3 *', time_zone = 'Asia/Tokyo' }");
     let clock = Clock::default();
     let (node, board) = realm.start_arena(&clock);
-    let players = sign_up(&node, 3);
-    submit_all(&players, |id| id);
+    submit_all(&sign_up(&node, 3), |id| id);
 
     clock.advance(YEAR);
-    let late = players[0].submit("arena", Score::new(9).season(1)).wait();
+    let players = node.players::<Hero>();
+    let submit = |id, score: Score| players.update(id, |_, tx| tx.submit("arena", score)).wait();
+    let late = submit(1, Score::new(9).season(1));
     assert_eq!(late.unwrap_err().kind(), ErrorKind::Invalid);
-    submit_all(&players[..2], |id| -id);
+    (1..=2).for_each(|id| submit(id, Score::new(-id)).unwrap());
     assert_eq!((board.open_season().wait(), ids(&board)), (Ok(2), vec![1, 2]));
     eventually(|| board.season(1).size().wait() == Ok(3));
     drop((node, board, players));

@@ -63,6 +63,8 @@ fn zsets_that_redis_lost_or_rewound_are_rebuilt() {
         let mut expected: Vec<_> = (1..=30).rev().collect();
         let repaired = |realm: &Realm, expected: &[i64]| {
             eventually(|| node.flush().wait().is_ok() && in_redis(realm) == expected);
+            // The first call on a connection to a Redis that has restarted fails.
+            eventually(|| board.buckets().wait().is_ok());
             assert_eq!(ids(&board), expected);
             let keys = realm.redis_cli(&["KEYS", "*:bucket:*"]);
             assert_eq!(keys.lines().count(), sizes(&board).len(), "no bucket is left behind");
