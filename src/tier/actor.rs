@@ -27,7 +27,7 @@ const REQUESTS_PER_BATCH: usize = 1024;
 /// While MySQL works on one batch of claims, this thread decodes another.
 const CLAIM_BATCHES_IN_FLIGHT: usize = 3;
 /// A smaller batch is not worth a commit of its own while another is under way.
-const LEAST_OVERLAPPING_CLAIMS: usize = 32;
+const LEAST_OVERLAPPING_CLAIMS: usize = 64;
 /// Sign-ups and loads past this many are refused.
 const MAX_WAITING: usize = 1 << 18;
 /// While SQL is stalled, requests are refused once they have waited this long.
@@ -180,7 +180,7 @@ impl TierActor {
         };
         let (tiers, root) = (self.tiers.clone(), first.claim.root.clone());
         let share = self.claims.len().div_ceil(lanes - self.claim_batches);
-        let share = share.clamp(2 * LEAST_OVERLAPPING_CLAIMS, REQUESTS_PER_BATCH);
+        let share = share.clamp(LEAST_OVERLAPPING_CLAIMS, REQUESTS_PER_BATCH);
         let mut batch = take_batch(&mut self.claims, share, |queued| {
             Arc::ptr_eq(&queued.claim.root, &root) && is_due(queued)
         });
