@@ -326,6 +326,7 @@ fn a_release_that_sql_refuses_is_recorded_later() {
     settles(|| players.tier(1).wait().unwrap(), Tier::Active, "the player");
 }
 
+#[allow(unreachable_pub, reason = "SeaORM needs public items")]
 mod veteran {
     use gamenode::sea_orm::{self, entity::prelude::*};
 
