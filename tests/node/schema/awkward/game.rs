@@ -104,10 +104,7 @@ fn play(heroes: &[Player<CharData>]) -> Result<()> {
         hero.item.get_mut(2).unwrap().slot = 0;
     });
     swap.wait()?;
-    let scrap = ada.update(|hero| {
-        hero.item.remove(3);
-        hero.gem.retain(|gem| gem.item_id != 3);
-    });
-    scrap.wait()?;
+    // Its gem goes with it.
+    ada.update(|hero| drop(hero.item.remove(3))).wait()?;
     heroes[1].update(|hero| hero.order = None).wait()
 }
