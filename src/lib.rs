@@ -78,7 +78,9 @@ pub use self::{
     import::{Import, ImportProgress, ImportReport, ImportRow, ImportStep},
     node::{Node, NodeBuilder, Viewer},
     pending::Pending,
-    player::{LoginEnd, Outcome, Player, Players, TierPolicy, Tx, records},
+    player::{
+        IntoParty, LoginEnd, Outcome, Parties, Party, Player, Players, TierPolicy, Tx, records,
+    },
     state::{Model, PlayerState, Rows},
     tier::{Census, Editor, Hold, Tier, WarmUp},
     write_back::{FrozenPlayer, ParkedGroup, Parking},

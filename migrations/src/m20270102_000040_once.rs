@@ -22,6 +22,11 @@ impl MigrationTrait for Migration {
                 .primary_key(Index::create().col("root").col("player").col("name")),
         )
         .await?;
+        if !manager.has_index("gamenode_once", "gamenode_once_expires").await? {
+            let mut index = Index::create();
+            index.name("gamenode_once_expires").table("gamenode_once").col("expires");
+            manager.create_index(index).await?;
+        }
         create(
             manager,
             Table::create()

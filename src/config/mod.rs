@@ -75,6 +75,9 @@ pub struct LimitsConfig {
     pub updates_in_flight: u32,
     /// Changes that SQL does not have yet, in mebibytes.
     pub backlog_mib: u32,
+    /// How long the key of an update that runs once is remembered.
+    #[serde(with = "humantime_serde")]
+    pub once_keys_last: Duration,
 }
 
 /// Those columns of a root table that the node gives a meaning to.
@@ -145,6 +148,7 @@ impl Config {
         if self.limits.updates_in_flight == 0 || self.limits.backlog_mib == 0 {
             return Err(Error::invalid("a value under [limits] must be at least 1"));
         }
+        TiersConfig::check_time("limits.once_keys_last", self.limits.once_keys_last)?;
         self.tiers.check()?;
         self.serve.check()?;
         self.boards.iter().try_for_each(|(name, board)| {
@@ -220,7 +224,11 @@ impl Default for WriteBackConfig {
 
 impl Default for LimitsConfig {
     fn default() -> Self {
-        Self { updates_in_flight: 65_536, backlog_mib: 256 }
+        Self {
+            updates_in_flight: 65_536,
+            backlog_mib: 256,
+            once_keys_last: Duration::from_secs(86_400),
+        }
     }
 }
 

@@ -30,6 +30,13 @@ pub(crate) enum Edit {
     Put(Row),
 }
 
+impl RowOp {
+    /// Roughly what it takes in a statement.
+    pub(crate) fn size_bytes(&self) -> usize {
+        self.edit.size_bytes() + self.key.iter().map(Value::size_bytes).sum::<usize>()
+    }
+}
+
 impl Edit {
     /// The new value of a column, if this sets it.
     pub(crate) fn value_of(&self, column: u16) -> Option<&Value> {

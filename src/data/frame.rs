@@ -51,14 +51,21 @@ pub(crate) struct FrameContents<'a> {
 impl FrameBuilder {
     /// Adds a change to `tables`.
     pub(crate) fn push(&mut self, tables: &[Table], ops: &[RowOp]) {
+        self.describe(tables, ops);
+        encode(&ops, &mut self.changes);
+    }
+
+    /// Has the frame carry the layouts of those of `tables` that `ops` touch.
+    #[inline]
+    pub(crate) fn describe(&mut self, tables: &[Table], ops: &[RowOp]) {
         for op in ops {
-            if !self.tables.contains(&op.table) {
+            if !self.tables.contains(&op.table)
+                && let Some(table) = tables.iter().find(|table| table.id == op.table)
+            {
                 self.tables.push(op.table);
-                let table = &tables[usize::from(op.table - tables[0].id)];
                 encode(&(table.id, &table.encoded_layout), &mut self.layouts);
             }
         }
-        encode(&ops, &mut self.changes);
     }
 
     pub(crate) fn size_bytes(&self) -> usize {

@@ -7,6 +7,7 @@ mod frame;
 mod id_pool;
 mod limit;
 mod orm;
+pub(crate) mod size;
 mod sql_type;
 mod table;
 mod ties;

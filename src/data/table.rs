@@ -65,6 +65,8 @@ pub(crate) struct Root {
     pub(crate) auto_increment: bool,
     /// The column of the root table that boards show.
     pub(crate) nickname: Option<u16>,
+    /// The unique text column of the root table that a player is found by.
+    pub(crate) account: Option<u16>,
 }
 
 impl Layout {

@@ -99,6 +99,15 @@ impl Intake {
         Ok(())
     }
 
+    /// Keeps an admitted update in flight past its acknowledgement, until it is `answered`.
+    pub(crate) fn keep_admitted(&self) {
+        self.in_flight.fetch_add(1, Relaxed);
+    }
+
+    pub(crate) fn limits(&self) -> &LimitsConfig {
+        &self.limits
+    }
+
     /// Refuses while SQL is too far behind. Asked just before a closure runs.
     pub(crate) fn check_backlog(&self) -> Result<()> {
         let limit = self.limits.backlog_mib as usize;
@@ -130,11 +139,17 @@ impl Intake {
 
     /// Returns the frame that holds this change, or else the one before it.
     pub(crate) fn submit(&self, submission: Submission<'_>) -> u64 {
+        self.submit_across(&[], submission)
+    }
+
+    /// Like `submit`, for a change that also touches the tables of other `roots`.
+    pub(crate) fn submit_across(&self, roots: &[&[Table]], submission: Submission<'_>) -> u64 {
         let mut open = self.open.lock();
         if open.abandoned {
             return u64::MAX;
         }
         if !submission.ops.is_empty() {
+            roots.iter().for_each(|tables| open.builder.describe(tables, submission.ops));
             open.builder.push(submission.tables, submission.ops);
             if open.builder.size_bytes() >= FRAME_BYTES {
                 self.seal(&mut open);

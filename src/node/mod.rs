@@ -9,6 +9,7 @@ mod running;
 mod schema;
 mod stores;
 mod ties;
+mod trade;
 mod viewer;
 
 use std::{any::Any, sync::Arc};

@@ -36,7 +36,7 @@ pub(super) struct Running {
     pub(super) tiers: Arc<Tiers>,
     stores: Stores,
     freezer: Arc<Freezer>,
-    services: Arc<Services>,
+    pub(super) services: Arc<Services>,
     redis_actor: Addr<RedisActor>,
     tier_actor: Addr<TierActor>,
 }
@@ -110,6 +110,7 @@ impl Running {
             .map(|(make_home, root, last_login)| make_home(root, services.clone(), last_login))
             .collect_vec();
         actix::spawn(tiers.clone().keep_up(homes.iter().map(|home| home.clone() as _).collect()));
+        threads.store.spawn(tiers.clone().sweep_once_keys());
         let freezer = Arc::new(Freezer::new(homes.clone(), boards.clone(), tiers.clone()));
         freezer.settle().await?;
         actix::spawn(freezer.clone().run(parked));

@@ -85,7 +85,10 @@ pub(crate) async fn resolve(
         }
         let nickname = config.roots.get(&name).and_then(|root| root.nickname.as_deref());
         let nickname = nickname.map(|column| mark_nickname(&mut tables[0], column)).transpose()?;
-        roots.push(Arc::new(Root { tables, game_table_count, auto_increment, nickname }));
+        let account = config.roots.get(&name).and_then(|root| root.account.as_deref());
+        let info = describe(sql, &name).await?;
+        let account = account.and_then(|column| unique_text(&tables[0], &info, column));
+        roots.push(Arc::new(Root { account, tables, game_table_count, auto_increment, nickname }));
     }
     Ok(roots)
 }
@@ -184,6 +187,13 @@ async fn resolve_table(
     }
     (table.ids, table.stamps, table.ties.slots) = (ids, stamps, slots);
     Ok(table)
+}
+
+fn unique_text(table: &Table, info: &TableInfo, name: &str) -> Option<u16> {
+    let is_unique =
+        |key: &Vec<String>| matches!(&key[..], [only] if only.eq_ignore_ascii_case(name));
+    let is_text = |column: &u16| table.columns[usize::from(*column)].kind == Kind::Text;
+    table.layout.column(name).filter(is_text).filter(|_| info.unique_keys.iter().any(is_unique))
 }
 
 /// Boards read nicknames from SQL, so a new one goes there first.

@@ -1,6 +1,6 @@
 //! The actor of one player, from his load to his release.
 
-use std::{marker::PhantomData, sync::Arc, time::Duration};
+use std::{marker::PhantomData, sync::Arc};
 
 use actix::{Actor, ActorFutureExt, Addr, AsyncContext, Context, Handler, Message, WrapFuture};
 use tokio::sync::SetOnce;
@@ -16,13 +16,9 @@ use crate::{
     data::PlayerId,
     error::{Error, ErrorKind, Result},
     journal::Submission,
-    pending::{Pending, Reply},
+    pending::Reply,
     state::PlayerState,
-    tier::{Request, SqlFirst},
 };
-
-/// How long a change that SQL must judge waits for the player's earlier changes to get there.
-const SQL_FIRST_PATIENCE: Duration = Duration::from_secs(10);
 
 /// The one writer of a player. Its mailbox waits while it loads or releases him.
 pub(super) struct PlayerActor<S: PlayerState> {
@@ -35,6 +31,8 @@ pub(super) struct PlayerActor<S: PlayerState> {
     pub(super) stay: Stay,
     /// The last visit that waited for a load which failed, and the error.
     pub(super) failed_load: Option<(u32, Error)>,
+    /// Trades that wait for whoever has asked for him to have had his chance.
+    pub(super) when_unpinned: Vec<Box<dyn FnOnce() + Send>>,
 }
 
 /// One login, as its handles know it.
@@ -82,8 +80,17 @@ pub(super) struct End<S> {
 
 impl<S: PlayerState> PlayerActor<S> {
     pub(super) fn new(home: Arc<Home<S>>, id: PlayerId) -> Self {
-        let (cell, login, visits_seen, failed_load) = Default::default();
-        Self { home, id, cell, login, visits_seen, stay: Stay::new(0, false), failed_load }
+        let (cell, login, visits_seen, failed_load, when_unpinned) = Default::default();
+        Self {
+            home,
+            id,
+            cell,
+            login,
+            visits_seen,
+            stay: Stay::new(0, false),
+            failed_load,
+            when_unpinned,
+        }
     }
 
     /// Begins a login, which ends any earlier one.
@@ -114,8 +121,8 @@ impl<S: PlayerState> PlayerActor<S> {
         self.in_turn(context, |_, _| {});
     }
 
-    /// Runs `job` with the turn lent to nobody, once SQL has judged any change that waits for that.
-    /// Every message is handled through this.
+    /// Runs `job` with the turn lent to nobody, once any trade that holds him is over and SQL has
+    /// judged any change that waits for that. Every message is handled through this.
     pub(super) fn in_turn(
         &mut self,
         context: &mut Context<Self>,
@@ -123,21 +130,19 @@ impl<S: PlayerState> PlayerActor<S> {
     ) {
         let Some(cell) = self.cell.clone() else { return job(self, context) };
         let (busy, mut turn) = (Busy::new(&cell), Turn::take(&cell));
+        if let Some(mut held) = turn.state.held.take().filter(|held| held.has_changed().is_ok()) {
+            let over = async move { drop(held.changed().await) };
+            return context.wait(over.into_actor(self).map(move |(), actor, context| {
+                actor.in_turn(context, job);
+                drop(busy);
+            }));
+        }
         let (unjudged, last_frame) = (turn.state.unjudged.take(), turn.state.last_frame);
         drop(turn);
         let Some(unjudged) = unjudged else { return job(self, context) };
 
-        let (services, root) = (self.home.services.clone(), self.home.root.clone());
-        let (earlier, ops) = (services.intake.commit(last_frame), unjudged.change.ops.to_vec());
-        let commit = async move {
-            let earlier = tokio::time::timeout(SQL_FIRST_PATIENCE, earlier).await;
-            earlier.map_err(|_| {
-                Error::unavailable("this change needs the database, which is behind")
-            })??;
-            let (reply, committed) = Pending::channel();
-            services.tier.do_send(Request::SqlFirst(SqlFirst::Change { root, ops, reply }));
-            committed.await
-        };
+        let (roots, ops) = (vec![self.home.root.clone()], unjudged.change.ops.to_vec());
+        let commit = self.home.services.commit_first(roots, ops, last_frame);
         context.wait(commit.into_actor(self).map(move |committed, actor, context| {
             let services = &actor.home.services;
             match committed {

@@ -14,12 +14,14 @@ use parking_lot::{Mutex, RwLock};
 
 use super::{
     Tx,
+    once::OnceKeys,
     turn::{InClosure, TurnState},
 };
 use crate::{
     board::{BoardEvents, Rules, ScoreDraft, Scores},
     clock::Clock,
-    data::{Key, PlayerId, Root, Row, RowOps},
+    config::LimitsConfig,
+    data::{Key, PlayerId, Root, Row, RowOp, RowOps, size},
     error::{Error, Result},
     hashes::{Cached, HashLog},
     state::{Adopt, Diff, Load, PlayerState},
@@ -32,6 +34,8 @@ pub(super) struct Cell<S> {
     pub(super) root: Arc<Root>,
     /// How many [`Busy`](super::turn::Busy) marks there are.
     pub(super) busy: AtomicU32,
+    /// How many [`Pin`](super::pin::Pin)s there are.
+    pub(super) pins: AtomicU32,
     /// When the game last used his login, to the clock's last tick.
     pub(super) used_micros: AtomicI64,
     pub(super) turn: Mutex<TurnState<S>>,
@@ -44,7 +48,22 @@ pub(super) struct Change<S> {
     pub(super) draft: S,
     pub(super) ops: RowOps,
     pub(super) events: BoardEvents,
+    /// Whether SQL must judge it, unless it is part of a trade.
     pub(super) sql_first: bool,
+    pub(super) needs: Needs,
+    pub(super) has_side_ops: bool,
+    pub(super) growth_bytes: isize,
+}
+
+/// What a change needs from SQL.
+#[derive(Default)]
+pub(super) struct Needs {
+    /// Its verdict, before the change takes effect.
+    pub(super) sql_verdict: bool,
+    /// Word that no other player's row has the keys of the ops at these places.
+    pub(super) free_keys: Vec<usize>,
+    /// Its commit, before the caller is answered.
+    pub(super) sql_commit: bool,
 }
 
 /// What every change is judged by.
@@ -52,6 +71,7 @@ pub(super) struct Change<S> {
 pub(super) struct Judge<'a> {
     pub(super) rules: &'a Rules,
     pub(super) clock: &'a Clock,
+    pub(super) limits: &'a LimitsConfig,
 }
 
 impl<S: PlayerState> Cell<S> {
@@ -61,14 +81,24 @@ impl<S: PlayerState> Cell<S> {
         rules: &Rules,
         loaded: Loaded,
     ) -> Result<Self> {
+        let size_bytes = loaded.rows.iter().flatten().map(size::of_row).sum();
         let state = RwLock::new(Load::state(root.game_tables(), id, loaded.rows)?);
         let scores = Scores::load(rules, &loaded.scores);
-        let turn = Mutex::new(TurnState { login: None, last_frame: 0, unjudged: None, scores });
+        let turn = Mutex::new(TurnState {
+            login: None,
+            last_frame: 0,
+            unjudged: None,
+            held: None,
+            once_keys: OnceKeys::load(&loaded.once_keys),
+            size_bytes,
+            scores,
+        });
         let hashes = Mutex::new(HashLog::new(&root, loaded.version));
         Ok(Self {
             id,
             root,
             busy: AtomicU32::new(0),
+            pins: AtomicU32::new(0),
             used_micros: AtomicI64::new(0),
             turn,
             state,
@@ -111,18 +141,21 @@ impl<S: PlayerState> Cell<S> {
     pub(super) fn edit<T, E: From<Error>>(
         &self,
         judge: Judge<'_>,
-        scores: &Scores,
+        turn: &TurnState<S>,
         change: &mut Change<S>,
         edit: impl FnOnce(&mut S, &mut Tx<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
-        let _in_closure = InClosure::enter();
-        let attempt = catch_unwind(AssertUnwindSafe(|| {
-            let mut tx = Tx::new(judge, &self.root, self.id, scores);
+        guarded(|| {
+            let mut tx = self.tx(judge, turn);
             let value = edit(&mut change.draft, &mut tx)?;
             change.compare(Some(&self.state.read()), tx)?;
             Ok(value)
-        }));
-        attempt.unwrap_or_else(|panic| Err(panicked(&*panic).into()))
+        })
+    }
+
+    #[inline]
+    pub(super) fn tx<'a>(&'a self, judge: Judge<'a>, turn: &'a TurnState<S>) -> Tx<'a> {
+        Tx::new(judge, &self.root, self.id, &turn.scores, &turn.once_keys, turn.size_bytes)
     }
 
     /// The change that makes his scores agree with columns which were edited outside the node.
@@ -157,7 +190,8 @@ impl<S: PlayerState> Change<S> {
     /// Every row and score of a new player.
     pub(super) fn birth(root: &Root, id: PlayerId, judge: Judge<'_>, state: &S) -> Result<Self> {
         let mut change = Self::of(state);
-        change.compare(None, Tx::new(judge, root, id, &Scores::default()))?;
+        change
+            .compare(None, Tx::new(judge, root, id, &Scores::default(), &OnceKeys::default(), 0))?;
         Ok(change)
     }
 
@@ -168,23 +202,42 @@ impl<S: PlayerState> Change<S> {
             ops: RowOps::new(),
             events: BoardEvents::new(),
             sql_first: false,
+            needs: Needs::default(),
+            has_side_ops: false,
+            growth_bytes: 0,
         }
     }
 
     #[inline]
-    fn compare(&mut self, before: Option<&S>, tx: Tx<'_>) -> Result<()> {
-        let Tx { mut scores, root, id, side_ops, sql_first, .. } = tx;
+    pub(super) fn compare(&mut self, before: Option<&S>, tx: Tx<'_>) -> Result<()> {
+        let Tx {
+            mut scores, root, id, side_ops, sql_first, sql_commit, size_bytes, failure, ..
+        } = tx;
+        failure.map_or(Ok(()), Err)?;
         let mut diff = Diff::new(root.game_tables(), id, &mut self.ops);
         diff.compare(before, &mut self.draft)?;
-        self.sql_first = diff.sql_first || sql_first;
+        let Diff { sql_first: doubtful, free_keys, growth_bytes, .. } = diff;
+        size::check_player(size_bytes, growth_bytes)?;
+        self.sql_first = doubtful || sql_first || !free_keys.is_empty();
+        self.needs = Needs { sql_verdict: doubtful || sql_first, free_keys, sql_commit };
+        self.growth_bytes = growth_bytes;
         scores
             .follow(Some(&self.ops), |position, column| self.draft.part(position).cell(column))?;
         self.events = scores.finish(&mut self.ops);
         if !side_ops.is_empty() {
+            self.has_side_ops = true;
             self.ops.extend(side_ops);
+            size::check_change(self.ops.iter().map(RowOp::size_bytes).sum())?;
         }
         Ok(())
     }
+}
+
+/// Runs one of the game's closures, and turns its panic into an error.
+#[inline]
+pub(super) fn guarded<T, E: From<Error>>(closure: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+    let _in_closure = InClosure::enter();
+    catch_unwind(AssertUnwindSafe(closure)).unwrap_or_else(|panic| Err(panicked(&*panic).into()))
 }
 
 fn panicked(panic: &(dyn Any + Send)) -> Error {

@@ -14,10 +14,10 @@ use crate::{board::Score, data::PlayerId, pending::Pending, state::PlayerState};
 /// is neither read nor updated ends after `tiers.idle_timeout`.
 pub struct Player<S: PlayerState> {
     // What an update needs is here and the rest is not, so that a game's table of handles is small.
-    cell: Arc<Cell<S>>,
-    number: u32,
+    pub(super) cell: Arc<Cell<S>>,
+    pub(super) number: u32,
     services: Arc<Services>,
-    rest: Arc<(Login<S>, Players<S>)>,
+    pub(super) rest: Arc<(Login<S>, Players<S>)>,
 }
 
 /// Why a login ended.

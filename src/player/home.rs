@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 use super::{
     Departures, LoginEnd, Outcome, Players, Policy, Tx,
     actor::{Arrival, End, Host, Login, PlayerActor, Visit},
-    cell::Judge,
+    cell::{Cell, Judge},
     freeze::Freeze,
     records::Records,
     tiering::MoveCounters,
@@ -73,6 +73,8 @@ pub(super) struct Resident<S: PlayerState> {
     /// An actor may leave only when it has seen this many.
     visits_sent: u32,
     pub(super) login: Option<Login<S>>,
+    /// While it is newer than SQL, or may become so.
+    cell: Option<Arc<Cell<S>>>,
 }
 
 /// A [`Home`] of any type of state.
@@ -95,7 +97,7 @@ pub(crate) trait AnyHome: Any + Residents {
 
 impl Services {
     pub(super) fn judge(&self) -> Judge<'_> {
-        Judge { rules: &self.rules, clock: &self.clock }
+        Judge { rules: &self.rules, clock: &self.clock, limits: self.intake.limits() }
     }
 
     /// Answers an admitted update that never ran. It saw nothing, so it need not wait its turn.
@@ -147,6 +149,7 @@ impl<S: PlayerState> Home<S> {
                 address: PlayerActor::start_in_arbiter(thread, |_| actor),
                 visits_sent: 0,
                 login: None,
+                cell: None,
             }
         });
         resident.visits_sent = resident.visits_sent.wrapping_add(1);
@@ -175,6 +178,16 @@ impl<S: PlayerState> Home<S> {
 
     pub(super) fn login_of(&self, id: PlayerId) -> Option<Login<S>> {
         self.residents.lock().get(&id)?.login.clone()
+    }
+
+    pub(super) fn cell_of(&self, id: PlayerId) -> Option<Arc<Cell<S>>> {
+        self.residents.lock().get(&id)?.cell.clone()
+    }
+
+    pub(super) fn set_cell(&self, id: PlayerId, cell: Option<Arc<Cell<S>>>) {
+        if let Some(resident) = self.residents.lock().get_mut(&id) {
+            resident.cell = cell;
+        }
     }
 
     pub(super) fn set_login(&self, id: PlayerId, login: Option<Login<S>>) {

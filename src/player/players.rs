@@ -18,9 +18,9 @@ use crate::{
 
 /// The players whose state is `S`. Cloning it is cheap.
 pub struct Players<S: PlayerState> {
-    home: Arc<Home<S>>,
-    tiers: Arc<Tiers>,
-    threads: Arc<Threads>,
+    pub(super) home: Arc<Home<S>>,
+    pub(super) tiers: Arc<Tiers>,
+    pub(super) threads: Arc<Threads>,
 }
 
 impl<S: PlayerState> Players<S> {

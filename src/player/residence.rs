@@ -39,7 +39,7 @@ pub(super) struct Stay {
     /// Whether SQL knows that he is logged in, and not just being worked on.
     noted: bool,
     /// Whether somebody else waits for him.
-    wanted: bool,
+    pub(super) wanted: bool,
     leaving: Option<Ticket>,
     /// Why he can change no more, if his changes are being parked.
     pub(super) frozen: Option<Error>,
@@ -115,6 +115,7 @@ impl<S: PlayerState> PlayerActor<S> {
             Err(error) => tracing::warn!(id = self.id, %error, "a board cannot follow a column"),
         }
         drop(turn);
+        self.home.set_cell(self.id, Some(cell.clone()));
         self.cell = Some(cell);
     }
 
@@ -139,7 +140,8 @@ impl<S: PlayerState> PlayerActor<S> {
 
     /// Once SQL has all his changes, and unless he has logged in again, releases the player.
     pub(super) fn leave_if_unused(&mut self, context: &mut Context<Self>) {
-        if self.login.is_none() && self.cell.is_some() && self.stay.leaving.is_none() {
+        let unused = self.login.is_none() && self.cell.is_some() && !self.is_pinned();
+        if unused && self.stay.leaving.is_none() {
             self.stay.leaving = Some(self.home.services.departures.ticket());
             self.await_commit(context);
         }
@@ -148,7 +150,7 @@ impl<S: PlayerState> PlayerActor<S> {
     fn await_commit(&mut self, context: &mut Context<Self>) {
         let committed = self.home.services.intake.committed(self.last_frame()).into_actor(self);
         context.spawn(committed.map(|committed, actor, context| {
-            if committed.is_err() || actor.login.is_some() {
+            if committed.is_err() || actor.login.is_some() || actor.is_pinned() {
                 actor.stay.leaving = None;
             } else if !actor.release_if_stored(context) {
                 actor.await_commit(context);
@@ -162,6 +164,7 @@ impl<S: PlayerState> PlayerActor<S> {
             return false;
         }
         let Some(cell) = self.cell.take() else { return true };
+        self.home.set_cell(self.id, None);
         let (now, active_until) = (self.home.services.clock.now_seconds(), self.next_expiry(&cell));
         let tier = Tier::at_rest(active_until, now);
         cell.hashes.lock().keep_for(active_until - now);
@@ -215,12 +218,15 @@ impl<S: PlayerState> PlayerActor<S> {
         async move { drop::<Result<()>>(released.await) }
     }
 
-    fn let_go(&mut self, reason: Option<LoginEnd>, context: &mut Context<Self>) {
+    pub(super) fn let_go(&mut self, reason: Option<LoginEnd>, context: &mut Context<Self>) {
         reason.into_iter().for_each(|reason| self.end_login(reason));
         if self.login.is_some() || self.cell.is_none() {
             return;
         }
         self.stay.wanted = true;
+        if self.is_pinned() {
+            return;
+        }
         self.leave_if_unused(context);
         // His mailbox waits, or a stream of updates could keep him here for ever.
         let stored =

@@ -92,7 +92,7 @@ impl Rig {
         let mut profile = vec![ID.into(), "ada".into(), "Ada".into()];
         profile.extend([1, 0, 10].map(Value::Int));
         let (rows, scores) = (vec![vec![profile], vec![]], Vec::new());
-        claim.reply.send(outcome.map(|()| Loaded { rows, scores, version: None, active_until: 0 }));
+        claim.reply.send(outcome.map(|()| Loaded { rows, scores, ..Loaded::default() }));
     }
 
     /// Commits frames as they come, until `awaited` resolves.

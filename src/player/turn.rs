@@ -17,6 +17,7 @@ use parking_lot::MutexGuard;
 use super::{
     Outcome, Services, Tx,
     cell::{Cell, Change},
+    once::OnceKeys,
 };
 use crate::{
     board::Scores,
@@ -38,8 +39,16 @@ pub(super) struct TurnState<S> {
     pub(super) last_frame: u64,
     /// A change that SQL must judge. The actor sees to it before anything else.
     pub(super) unjudged: Option<Box<Unjudged<S>>>,
+    /// A trade that has him. The actor waits for it before anything else.
+    pub(super) held: Option<Held>,
     pub(super) scores: Scores,
+    pub(super) once_keys: OnceKeys,
+    /// What his rows take.
+    pub(super) size_bytes: isize,
 }
+
+/// Closed when the trade is over. Nothing is ever sent.
+pub(super) type Held = tokio::sync::watch::Receiver<()>;
 
 pub(super) struct Unjudged<S> {
     pub(super) change: Change<S>,
@@ -90,7 +99,7 @@ impl<'a, S: PlayerState> Turn<'a, S> {
         }
         let mut change = self.cell.draft();
         let edit = |state: &mut S, tx: &mut Tx<'_>| edit(state, tx).into_result();
-        let outcome = self.cell.edit(services.judge(), &self.state.scores, &mut change, edit);
+        let outcome = self.cell.edit(services.judge(), &self.state, &mut change, edit);
         let (stands, ack) = (outcome.is_ok(), reply.hold(outcome));
         if !stands {
             let submission = Submission { ack: Some(ack), admitted: true, ..Submission::default() };
@@ -99,7 +108,20 @@ impl<'a, S: PlayerState> Turn<'a, S> {
             self.state.unjudged =
                 Some(Box::new(Unjudged { change, ack, _busy: Busy::new(self.cell) }));
         } else {
+            let who = || vec![(self.cell.root.clone(), self.cell.id)];
+            let ack =
+                if change.needs.sql_commit { services.after_sql_commit(ack, who()) } else { ack };
             self.apply(services, change, Some(ack));
+        }
+    }
+
+    /// Takes over all of a change that stands, in an update or a trade, but its draft.
+    #[inline]
+    pub(super) fn note(&mut self, services: &Services, change: &Change<S>) {
+        self.state.scores.apply(&change.events);
+        self.state.size_bytes += change.growth_bytes;
+        if change.has_side_ops {
+            self.state.once_keys.note(&self.cell.root, &change.ops, services.clock.now_seconds());
         }
     }
 
@@ -107,7 +129,7 @@ impl<'a, S: PlayerState> Turn<'a, S> {
     #[inline]
     pub(super) fn apply(&mut self, services: &Services, change: Change<S>, ack: Option<Ack>) {
         let cell = self.cell;
-        self.state.scores.apply(&change.events);
+        self.note(services, &change);
         let stale = cell.apply(change.draft, &change.ops).then(|| cell.clone() as _);
         let ops = if change.sql_first { &[] } else { &change.ops[..] };
         let (tables, events, admitted) = (&cell.root.tables, &change.events, ack.is_some());

@@ -1,6 +1,6 @@
 //! What the closure of an update is given, and what it may return.
 
-use super::cell::Judge;
+use super::{cell::Judge, once::OnceKeys};
 use crate::{
     board::{Score, ScoreDraft, Scores},
     data::{Edit, Key, PlayerId, Root, Row, RowOp, Table},
@@ -17,13 +17,38 @@ pub struct Tx<'a> {
     pub(super) side_ops: Vec<RowOp>,
     /// Whether SQL alone can judge one of them.
     pub(super) sql_first: bool,
+    /// Whether the caller waits for the SQL commit.
+    pub(super) sql_commit: bool,
+    pub(super) once_keys: &'a OnceKeys,
+    /// What the player's rows took before the update.
+    pub(super) size_bytes: isize,
+    /// Why the update must not stand, whatever its closure returns.
+    pub(super) failure: Option<Error>,
 }
 
 impl<'a> Tx<'a> {
     #[inline]
-    pub(super) fn new(judge: Judge<'a>, root: &'a Root, id: PlayerId, scores: &'a Scores) -> Self {
+    pub(super) fn new(
+        judge: Judge<'a>,
+        root: &'a Root,
+        id: PlayerId,
+        scores: &'a Scores,
+        once_keys: &'a OnceKeys,
+        size_bytes: isize,
+    ) -> Self {
         let scores = judge.score_draft(root, id, scores);
-        Self { scores, judge, root, id, side_ops: Vec::new(), sql_first: false }
+        Self {
+            scores,
+            judge,
+            root,
+            id,
+            side_ops: Vec::new(),
+            sql_first: false,
+            sql_commit: false,
+            once_keys,
+            size_bytes,
+            failure: None,
+        }
     }
 
     /// Has an edit of a side table commit with the player's rows.
@@ -43,6 +68,14 @@ impl<'a> Tx<'a> {
         }
         self.write(table, table.layout.key_of(&row), edit(row));
         Ok(())
+    }
+
+    /// Has the result wait until SQL has committed the update, so that it outlasts the loss of the
+    /// node and Redis together. The player's later updates do not wait, and may be answered first.
+    ///
+    /// It waits for as long as SQL is down.
+    pub fn await_sql_commit(&mut self) {
+        self.sql_commit = true;
     }
 
     /// Submits the player's score to a board that does not follow columns.

@@ -6,12 +6,12 @@ use sea_orm::prelude::DateTimeUtc;
 
 use super::{Part, Place, PlayerState, TableRow, ties};
 use crate::{
-    data::{Cells, Edit, Key, PlayerId, RowOp, RowOps, Table, Value, from_orm},
-    error::{Error, Result},
+    data::{Cells, Edit, Key, PlayerId, RowOp, RowOps, Table, Value, from_orm, size},
+    error::Result,
 };
 
-/// Half of the smallest `max_allowed_packet` that the node accepts.
-const MAX_CHANGE_BYTES: usize = 8 << 20;
+/// A change of less than this is not worth measuring its whole row for.
+const SMALL_GROWTH_BYTES: isize = 256;
 
 /// The change from a player's state to a draft of it.
 pub struct Diff<'a> {
@@ -21,13 +21,27 @@ pub struct Diff<'a> {
     owner: PlayerId,
     size_bytes: usize,
     ops: &'a mut RowOps,
-    /// Whether it has something that SQL alone can judge.
+    /// Whether it has something that SQL alone can judge, apart from `free_keys`.
     pub(crate) sql_first: bool,
+    /// The places among the ops of new rows whose key another player's row may have.
+    pub(crate) free_keys: Vec<usize>,
+    /// How much larger it makes the player.
+    pub(crate) growth_bytes: isize,
 }
 
 impl<'a> Diff<'a> {
     pub(crate) fn new(tables: &'a [Table], owner: PlayerId, ops: &'a mut RowOps) -> Self {
-        Self { tables, next_table: 0, has_ties: false, owner, size_bytes: 0, ops, sql_first: false }
+        Self {
+            tables,
+            next_table: 0,
+            has_ties: false,
+            owner,
+            size_bytes: 0,
+            ops,
+            sql_first: false,
+            free_keys: Vec::new(),
+            growth_bytes: 0,
+        }
     }
 
     /// Compares `draft` with `before`, and fills in the owner of its new rows.
@@ -71,7 +85,10 @@ impl<'a> Diff<'a> {
         let table = place.table;
         match (before, after) {
             (None, None) => Ok(()),
-            (Some(before), None) => self.push(table, before.key(None), Edit::Delete),
+            (Some(before), None) => {
+                self.growth_bytes -= size::of_row(&before.to_row());
+                self.push(table, before.key(None), Edit::Delete)
+            }
             (None, Some(after)) => self.insert(table, after, drawn_ids),
             (Some(before), Some(after)) if before == after => Ok(()),
             (Some(before), Some(after)) => self.update(table, before, after),
@@ -108,13 +125,21 @@ impl<'a> Diff<'a> {
         }
         // Any other key may be taken by another player's row.
         let is_own = |&column: &u16| column == table.layout.owner || Some(column) == reserved;
-        self.sql_first |= !table.layout.key.iter().any(is_own)
-            || (0..).zip(&table.columns).any(|(index, column)| column.sql_first && !is_own(&index));
+        let key = &table.layout.key;
+        let has_own_key = key.iter().any(is_own);
+        if !has_own_key {
+            self.free_keys.push(self.ops.len());
+        }
+        let is_settled = |index: &u16| is_own(index) || (!has_own_key && key.contains(index));
+        self.sql_first |= (0..)
+            .zip(&table.columns)
+            .any(|(index, column)| column.sql_first && !is_settled(&index));
+        self.growth_bytes += size::check_row(table, &row)?;
         self.push(table, table.layout.key_of(&row), Edit::Insert(row))
     }
 
     fn update<M: TableRow>(&mut self, table: &Table, before: &M, after: &mut M) -> Result<()> {
-        let mut cells = Cells::new();
+        let (mut cells, mut growth_bytes) = (Cells::new(), 0);
         for index in 0..table.columns.len() as u16 {
             if !after.differs(before, index) {
                 continue;
@@ -128,12 +153,20 @@ impl<'a> Diff<'a> {
                 }
             }
             self.sql_first |= table.columns[usize::from(index)].sql_first;
+            if !matches!(value, Value::Int(_) | Value::Float(_)) {
+                growth_bytes += value.size_bytes().cast_signed();
+                growth_bytes -= before.value_at(index).size_bytes().cast_signed();
+            }
             cells.push((index, value));
         }
         // The models may differ only in a field that SeaORM ignores.
         if cells.is_empty() {
             return Ok(());
         }
+        if growth_bytes > SMALL_GROWTH_BYTES {
+            size::check_row(table, &after.to_row())?;
+        }
+        self.growth_bytes += growth_bytes;
         if !table.stamps.is_empty() {
             stamp(table, after, &mut cells)?;
         }
@@ -141,14 +174,9 @@ impl<'a> Diff<'a> {
     }
 
     fn push(&mut self, table: &Table, key: Key, edit: Edit) -> Result<()> {
-        self.size_bytes +=
-            edit.size_bytes() + key.iter().map(|part| part.size_bytes()).sum::<usize>();
-        if self.size_bytes > MAX_CHANGE_BYTES {
-            let limit = MAX_CHANGE_BYTES >> 20;
-            return Err(Error::invalid(format_args!("an update may change up to {limit} MiB")));
-        }
+        self.size_bytes += edit.size_bytes() + key.iter().map(Value::size_bytes).sum::<usize>();
         self.ops.push(RowOp { table: table.id, owner: self.owner, key, edit });
-        Ok(())
+        size::check_change(self.size_bytes)
     }
 }
 

@@ -28,10 +28,12 @@ pub(crate) struct Claim {
     pub(crate) reply: Reply<Loaded>,
 }
 
+#[derive(Default)]
 pub(crate) struct Loaded {
     /// For each of the game's tables.
     pub(crate) rows: Vec<Vec<Row>>,
     pub(crate) scores: Vec<Row>,
+    pub(crate) once_keys: Vec<Row>,
     /// The version of his hashes, if he came from them.
     pub(crate) version: Option<Version>,
     /// As it was before the claim.
@@ -144,6 +146,7 @@ impl Tiers {
         };
         let (mut cached, read) = tokio::join!(self.read_hashes(root, known), read_scores);
         read?;
+        let mut once_keys = self.read_once_keys(txn, root, ids).await?;
         let uncached: Vec<_> = ids.iter().copied().filter(|id| !cached.contains_key(id)).collect();
         let mut stored = read_players(txn, root, &uncached).await?;
         metrics::counter!("gamenode_loads_total", "from" => "redis").increment(cached.len() as u64);
@@ -158,7 +161,11 @@ impl Tiers {
             };
             let active_until = before.map_or(SWEPT, |before| before.active_until);
             let scores = scores.remove(&id)?.map(|mut tables| tables.pop().unwrap_or_default());
-            let loaded = |rows| Ok(Loaded { rows, scores: scores?, version, active_until });
+            let once_keys =
+                once_keys.remove(&id)?.map(|mut tables| tables.pop().unwrap_or_default());
+            let loaded = |rows| {
+                Ok(Loaded { rows, scores: scores?, once_keys: once_keys?, version, active_until })
+            };
             Some((id, rows.and_then(loaded)))
         };
         Ok(ids.iter().filter_map(assemble).collect())

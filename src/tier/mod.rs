@@ -11,6 +11,8 @@ mod demote;
 mod editor;
 mod handover;
 mod load;
+mod look;
+mod once;
 mod presence;
 mod promote;
 mod release;
@@ -29,6 +31,8 @@ use tokio::sync::{Semaphore, SetOnce};
 pub(crate) use self::{
     actor::{Barrier, Request, TierActor},
     claim::{Claim, Loaded},
+    look::account_column,
+    once::ONCE_TABLE,
     presence::{UNSWEPT, Wanted},
     release::Release,
     sql_first::{Birth, SqlFirst},

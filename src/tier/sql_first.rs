@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use itertools::Itertools;
+
 use super::{Tiers, presence::Presence};
 use crate::{
     board::BoardEvents,
@@ -23,8 +25,8 @@ pub(crate) type Birth = Box<dyn Fn(PlayerId) -> Result<(RowOps, BoardEvents)> + 
 pub(crate) enum SqlFirst {
     /// Without an `id`, the database chooses one.
     Create { root: Arc<Root>, id: Option<PlayerId>, birth: Birth, reply: Reply<PlayerId> },
-    /// Of a player whose earlier changes are all in SQL.
-    Change { root: Arc<Root>, ops: Vec<RowOp>, reply: Reply<()> },
+    /// Of players whose earlier changes are all in SQL.
+    Change { roots: Vec<Arc<Root>>, ops: Vec<RowOp>, reply: Reply<()> },
 }
 
 /// A new player's id, or none for a change, with what the boards must learn.
@@ -80,12 +82,18 @@ impl Tiers {
         let mut changers = BTreeMap::<&str, Vec<PlayerId>>::new();
         for request in group {
             match request {
-                SqlFirst::Change { root, ops: change, .. } => {
-                    changers
-                        .entry(root.name())
-                        .or_default()
-                        .extend(change.first().map(|op| op.owner));
-                    add(&mut edits, root, &mut change.clone())?;
+                SqlFirst::Change { roots, ops: change, .. } => {
+                    for root in roots {
+                        let own = change
+                            .iter()
+                            .filter(|op| root.tables.iter().any(|table| table.id == op.table));
+                        changers
+                            .entry(root.name())
+                            .or_default()
+                            .extend(own.map(|op| op.owner).dedup());
+                        learn(&mut edits, root);
+                    }
+                    edits.add(&mut change.clone())?;
                     committed.push((None, BoardEvents::new()));
                 }
                 SqlFirst::Create { root, id, birth, .. } => {
@@ -94,7 +102,8 @@ impl Tiers {
                         None => (insert_root(&txn, root, birth).await?, 1),
                     };
                     let (mut rows, events) = birth(id)?;
-                    add(&mut edits, root, &mut rows[inserted..])?;
+                    learn(&mut edits, root);
+                    edits.add(&mut rows[inserted..])?;
                     new_players.push((&**root, id));
                     committed.push((Some(id), events));
                 }
@@ -139,13 +148,12 @@ impl SqlFirst {
     }
 }
 
-fn add(edits: &mut Edits, root: &Root, change: &mut [RowOp]) -> Result<()> {
+fn learn(edits: &mut Edits, root: &Root) {
     for table in &root.tables {
         if edits.layout(table.id).is_none() {
             edits.learn(table.id, table.layout.clone());
         }
     }
-    edits.add(change)
 }
 
 /// Whether new players have found no ids for their rows, and there are some now.

@@ -51,7 +51,7 @@ impl Rig {
         let edit = Edit::Update([(1, account.into())].into_iter().collect());
         let ops = vec![RowOp { table: 0, owner: id, key: [id.into()].into_iter().collect(), edit }];
         let (reply, committed) = Pending::channel();
-        let change = SqlFirst::Change { root: self.root.clone(), ops, reply };
+        let change = SqlFirst::Change { roots: vec![self.root.clone()], ops, reply };
         self.actor.do_send(Request::SqlFirst(change));
         committed
     }

@@ -104,6 +104,15 @@ impl Sql {
             .map(|inner| Txn { inner, scored: Default::default() })
     }
 
+    /// Begins a transaction that only reads, and sees the database at one instant.
+    pub(crate) async fn snapshot(&self) -> Result<Txn> {
+        let isolation_level = self.is_mysql().then_some(sea_orm::IsolationLevel::RepeatableRead);
+        let options = TransactionOptions { isolation_level, ..Default::default() };
+        within_timeout(self.reader.begin_with_options(options))
+            .await
+            .map(|inner| Txn { inner, scored: Default::default() })
+    }
+
     pub(crate) async fn close(&self) {
         // The last connection to close folds SQLite's log into the file.
         for pool in [&self.reader, &self.writer] {
