@@ -125,7 +125,7 @@ fn slots_swap_and_deletions_cascade_alike_in_memory_and_in_sql() {
         assert_eq!(taken.kind(), ErrorKind::Conflict);
         let nowhere = refusal(|packer| packer.gear.get_mut(1).unwrap().bag = 9);
         assert_eq!(nowhere.kind(), ErrorKind::Invalid);
-        let orphan = refusal(|packer| drop(packer.gems.remove(2)));
+        let orphan = refusal(|packer| _ = packer.gems.remove(2));
         assert!(orphan.to_string().contains("a row of gem points to"), "{orphan}");
 
         let repack = ada.update(|packer| {

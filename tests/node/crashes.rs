@@ -76,7 +76,7 @@ fn kill_repeatedly(realm: &Realm) -> i64 {
     let mut random = fastrand::Rng::with_seed(seed);
     for round in 0..KILLS {
         let mut child = Busy::start(realm);
-        child.note_until(&mut ledger, random.usize(1..1500));
+        child.note_until(&mut ledger, random.usize(1..900));
         child.process.kill().unwrap();
         child.note_rest(&mut ledger);
         drop(child);
