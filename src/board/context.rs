@@ -191,7 +191,8 @@ impl BoardContext {
             return Ok(Texts::default());
         }
         // In this order, what is no longer recent is in SQL.
-        let recent = self.live.as_ref().map(|(live, _)| live.metadata.look_up(season, ids));
+        let open = self.live.as_ref().filter(|(live, _)| live.season() == season);
+        let recent = open.map(|(live, _)| live.metadata.look_up(season, ids));
         let stored = self.rows(season).standings(&self.sql, ids).await?;
         let stored = stored.into_iter().map(|(id, standing)| (id, standing.metadata));
         let latest: foldhash::HashMap<_, _> = stored.chain(recent.into_iter().flatten()).collect();
