@@ -30,10 +30,14 @@ impl Column {
     pub(crate) fn read(&self, row: &QueryResult, index: usize) -> Result<Value, DbErr> {
         let cell = |kind| read_cell(row, index, kind);
         match (self.kind, &self.limit.sql_type) {
-            (Kind::Int | Kind::Unsigned | Kind::Bool, _) if *self.limit.integers.start() >= 0 => {
+            (Kind::Bool, _) => {
+                let flag = cell(Kind::Int)?;
+                Ok(if flag == Value::Null { flag } else { i64::from(flag != Value::Int(0)).into() })
+            }
+            (Kind::Int | Kind::Unsigned, _) if *self.limit.integers.start() >= 0 => {
                 Ok(row.try_get_by_index::<Option<u64>>(index)?.into())
             }
-            (Kind::Int | Kind::Unsigned | Kind::Bool, _) => cell(Kind::Int),
+            (Kind::Int | Kind::Unsigned, _) => cell(Kind::Int),
             // SQLite keeps a whole number as an integer where it may.
             (Kind::Float | Kind::Double, SqlType::Sqlite(_)) => cell(self.kind)
                 .or_else(|_| Ok(cell(Kind::Int)?.as_int().map(|whole| whole as f64).into())),
@@ -72,17 +76,21 @@ impl Column {
         )
     }
 
-    /// Spells a value as its field would, so that a key has one form.
+    /// Spells a value as its field would, so that a hash is the same from SQL as from memory.
     fn canonical(&self, text: Value) -> Result<Value, DbErr> {
         let field = match self.kind {
             Kind::Date => ArrayType::ChronoDate,
             Kind::Time => ArrayType::ChronoTime,
             Kind::DateTime | Kind::Timestamp => ArrayType::ChronoDateTime,
             Kind::Decimal => ArrayType::Decimal,
+            Kind::Json => ArrayType::Json,
             _ => return Ok(text),
         };
         to_orm(text.clone(), &field).map(from_orm).ok_or_else(|| {
-            DbErr::Type(format!("{text} does not fit the field's type; make it a String"))
+            DbErr::Type(match self.kind {
+                Kind::Json => "it is not JSON that can be parsed".into(),
+                _ => format!("{text} does not fit the field's type; make it a String"),
+            })
         })
     }
 }
