@@ -131,7 +131,7 @@ fn an_id_of_the_games_choice_is_judged_by_sql_and_never_handed_out() {
     create_tables(&realm);
     let node = start::<Looter>(&realm).unwrap();
     let hero = node.players::<Looter>().login(1).wait().unwrap();
-    let choose = |id| hero.update(move |hero| drop(hero.loot.insert(loot::Model { id, ..loot() })));
+    let choose = |id| hero.update(move |hero| hero.loot.extend([loot::Model { id, ..loot() }]));
     assert_eq!(choose(1).wait().unwrap_err().kind(), ErrorKind::Conflict);
     choose(3).wait().unwrap();
     hero.update(|hero| hero.loot.extend([loot(), loot()])).wait().unwrap();
