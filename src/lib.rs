@@ -23,13 +23,17 @@
 //! |---|---|
 //! | `generate` | Writes entities for an existing database |
 //! | `import` | Loads scores in bulk |
+//! | `testkit` | The real node for a game's own tests |
 //! | `node` | Starts, wires and stops the actors |
+//! | `privacy` | Exports and erases a player |
+//! | `mail` | Stores letters, and takes them to whoever holds their target |
 //! | `player` | The `PlayerActor`, and the game's handles to it |
 //! | `tier` | Loads, releases, creates and warms players in batches |
 //! | `journal` | The `RedisActor`: frames, acknowledgements, recovery |
 //! | `board` | The `RankCoordinator`, the `RankActor`s and the index |
 //! | `write_back` | The `MySqlWriterActor`: coalesced SQL transactions |
 //! | `hashes` | The players' Redis hashes |
+//! | `inbox` | The rows of letters |
 //! | `seat` | The right to write |
 //! | `state` | A typed player to and from rows |
 //! | `store` | Connections to SQL and Redis |
@@ -49,17 +53,21 @@ mod error;
 pub mod generate;
 mod hashes;
 mod import;
+mod inbox;
 mod journal;
+mod mail;
 mod node;
 mod pace;
 mod pending;
 mod player;
+mod privacy;
 mod seat;
 pub mod starter;
 mod state;
 mod store;
 #[cfg(test)]
 mod testing;
+pub mod testkit;
 mod threads;
 mod tier;
 mod write_back;
@@ -76,11 +84,14 @@ pub use self::{
     drain::{Drain, Drained, drain},
     error::{Error, ErrorKind, Result},
     import::{Import, ImportProgress, ImportReport, ImportRow, ImportStep},
+    mail::{Letter, Mail},
     node::{Node, NodeBuilder, Viewer},
     pending::Pending,
     player::{
-        IntoParty, LoginEnd, Outcome, Parties, Party, Player, Players, TierPolicy, Tx, records,
+        Command, IntoParty, LoginEnd, Outcome, Parties, Party, Player, Players, Sent, TierPolicy,
+        Tx, records,
     },
+    privacy::{Erased, Privacy},
     state::{Model, PlayerState, Rows},
     tier::{Census, Editor, Hold, Tier, WarmUp},
     write_back::{FrozenPlayer, ParkedGroup, Parking},

@@ -49,6 +49,18 @@ impl<T, E> Pending<T, E> {
         self.take(None)
     }
 
+    /// The error of an update that has run, though it may not be time to tell its caller.
+    pub(crate) fn early_error(&self) -> Option<E>
+    where
+        E: Clone,
+    {
+        match &self.0 {
+            Source::Ready(result) => result.as_ref().err().cloned(),
+            Source::Later(slot) => slot.0.lock().result.as_ref()?.as_ref().err().cloned(),
+            Source::Taken => None,
+        }
+    }
+
     fn take(&mut self, waker: Option<&Waker>) -> Option<Result<T, E>> {
         if let Source::Later(slot) = &self.0 {
             let mut state = slot.0.lock();

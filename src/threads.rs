@@ -6,6 +6,7 @@ use std::{
 };
 
 use actix::{ArbiterHandle, System};
+use parking_lot::Mutex;
 
 use crate::error::{Error, Result};
 
@@ -15,36 +16,43 @@ pub(crate) struct Threads {
     pub(crate) play: Vec<ArbiterHandle>,
     /// Runs what talks to SQL, and the bulk writes to Redis.
     pub(crate) store: ArbiterHandle,
-    running: Vec<(System, JoinHandle<()>)>,
+    systems: Vec<System>,
+    running: Mutex<Vec<JoinHandle<()>>>,
 }
 
 impl Threads {
     pub(crate) fn start(play_threads: usize) -> Result<Self> {
-        let store = spawn("gamenode-store".into())?;
-        let mut threads =
-            Self { play: Vec::new(), store: store.0.arbiter().clone(), running: vec![store] };
+        let (system, thread) = spawn("gamenode-store".into())?;
+        let (store, running) = (system.arbiter().clone(), Mutex::new(vec![thread]));
+        let mut threads = Self { play: Vec::new(), store, systems: vec![system], running };
         for number in 0..play_threads {
-            let play = spawn(format!("gamenode-play-{number}"))?;
-            threads.play.push(play.0.arbiter().clone());
-            threads.running.push(play);
+            let (system, thread) = spawn(format!("gamenode-play-{number}"))?;
+            threads.play.push(system.arbiter().clone());
+            threads.systems.push(system);
+            threads.running.get_mut().push(thread);
         }
         Ok(threads)
     }
 
     /// Drops every actor and task, which answers all calls that are still open.
     pub(crate) fn stop(&self) {
-        self.running.iter().for_each(|(system, _)| system.stop());
+        self.systems.iter().for_each(System::stop);
+    }
+
+    /// Like `stop`, and waits until the threads have ended.
+    pub(crate) fn join(&self) {
+        self.stop();
+        // An update's closure may hold the last handle, and a thread cannot wait for itself.
+        let (current, mut running) = (thread::current().id(), self.running.lock());
+        if running.iter().all(|thread| thread.thread().id() != current) {
+            running.drain(..).for_each(|thread| drop(thread.join()));
+        }
     }
 }
 
 impl Drop for Threads {
     fn drop(&mut self) {
-        self.stop();
-        // An update's closure may hold the last handle, and a thread cannot wait for itself.
-        let current = thread::current().id();
-        if self.running.iter().all(|(_, thread)| thread.thread().id() != current) {
-            self.running.drain(..).for_each(|(_, thread)| drop(thread.join()));
-        }
+        self.join();
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod board;
 pub mod import;
 pub mod item;
+pub mod mail;
 pub mod once;
 pub mod player;
 pub mod presence;

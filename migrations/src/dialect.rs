@@ -16,3 +16,21 @@ pub(crate) async fn create(
     }
     manager.create_table(table.if_not_exists().to_owned()).await
 }
+
+/// Like [`create`]. Only SQLite has `CREATE INDEX IF NOT EXISTS`, and only MySQL an index in a table.
+pub(crate) async fn create_indexed(
+    manager: &SchemaManager<'_>,
+    name: &'static str,
+    table: &mut TableCreateStatement,
+    indexes: &mut [IndexCreateStatement],
+) -> Result<(), DbErr> {
+    if manager.get_database_backend() == DbBackend::MySql {
+        return create(manager, indexes.iter_mut().fold(table, |table, index| table.index(index)))
+            .await;
+    }
+    create(manager, table).await?;
+    for index in indexes {
+        manager.create_index(index.table(name).if_not_exists().take()).await?;
+    }
+    Ok(())
+}

@@ -12,6 +12,7 @@ mod m20270102_000010_ids;
 mod m20270102_000020_imports;
 mod m20270102_000030_parking;
 mod m20270102_000040_once;
+mod m20270102_000050_mail;
 
 pub use sea_orm_migration::MigratorTrait;
 
@@ -27,6 +28,7 @@ impl MigratorTrait for NodeMigrator {
             Box::new(m20270102_000020_imports::Migration),
             Box::new(m20270102_000030_parking::Migration),
             Box::new(m20270102_000040_once::Migration),
+            Box::new(m20270102_000050_mail::Migration),
         ]
     }
 

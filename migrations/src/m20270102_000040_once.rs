@@ -2,7 +2,7 @@
 
 use sea_orm_migration::{prelude::*, schema::*};
 
-use crate::dialect::create;
+use crate::dialect::{create, create_indexed};
 
 #[derive(DeriveMigrationName)]
 pub(crate) struct Migration;
@@ -10,8 +10,9 @@ pub(crate) struct Migration;
 #[async_trait::async_trait]
 impl MigrationTrait for Migration {
     async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
-        create(
+        create_indexed(
             manager,
+            "gamenode_once",
             Table::create()
                 .table("gamenode_once")
                 .col(string_len("root", 64))
@@ -20,13 +21,9 @@ impl MigrationTrait for Migration {
                 .col(big_integer("expires"))
                 .col(custom("result", "blob"))
                 .primary_key(Index::create().col("root").col("player").col("name")),
+            &mut [Index::create().name("gamenode_once_expires").col("expires").take()],
         )
         .await?;
-        if !manager.has_index("gamenode_once", "gamenode_once_expires").await? {
-            let mut index = Index::create();
-            index.name("gamenode_once_expires").table("gamenode_once").col("expires");
-            manager.create_index(index).await?;
-        }
         create(
             manager,
             Table::create()

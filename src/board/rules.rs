@@ -70,6 +70,11 @@ impl Rules {
         self.boards.iter().filter(move |board| std::ptr::eq(&*board.root, root))
     }
 
+    /// The names of the boards that rank `root`.
+    pub(crate) fn names_of(&self, root: &Root) -> impl Iterator<Item = &str> {
+        self.of(root).map(|board| board.rules.name.as_str())
+    }
+
     /// Finds the scores that a player of `root` is loaded with, if he can have any.
     pub(crate) fn select_scores(&self, root: &Root) -> Option<Select> {
         let condition = self.of(root).map(|_| "board = ? AND season IN (?, ?, ?)").join(" OR ");

@@ -2,6 +2,8 @@
 
 mod board;
 mod bounds;
+mod faults;
+mod mail;
 mod schedule;
 mod serve;
 mod tiers;
@@ -11,9 +13,12 @@ use std::{collections::BTreeMap, env, fs, io, path::Path, str::FromStr, time::Du
 
 use serde::Deserialize;
 
+pub(crate) use self::faults::Faults;
 pub use self::{
     board::{BoardConfig, Grade, Operator, Order, Ties},
     bounds::Bounds,
+    faults::Fault,
+    mail::MailConfig,
     schedule::Schedule,
     serve::ServeConfig,
     tiers::TiersConfig,
@@ -45,6 +50,8 @@ pub struct Config {
     pub limits: LimitsConfig,
     /// When players move between tiers.
     pub tiers: TiersConfig,
+    /// How much mail may wait.
+    pub mail: MailConfig,
     /// The listener of `gamenode serve`, or of a linking server that starts one.
     pub serve: ServeConfig,
     /// The root tables, by name.
@@ -150,6 +157,7 @@ impl Config {
         }
         TiersConfig::check_time("limits.once_keys_last", self.limits.once_keys_last)?;
         self.tiers.check()?;
+        self.mail.check()?;
         self.serve.check()?;
         self.boards.iter().try_for_each(|(name, board)| {
             check_name("board", name)?;
@@ -209,6 +217,7 @@ impl Default for Config {
             write_back: WriteBackConfig::default(),
             limits: LimitsConfig::default(),
             tiers: TiersConfig::default(),
+            mail: MailConfig::default(),
             serve: ServeConfig::default(),
             roots: [("player".into(), player)].into(),
             boards: board::starter_boards(),

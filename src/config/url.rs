@@ -4,17 +4,28 @@ use std::{fmt, path::Path, str::FromStr};
 
 use serde::Deserialize;
 
+use super::Faults;
 use crate::error::{Error, Result};
 
 /// The URL of a database or of Redis. Printing it hides the password.
 #[derive(Clone, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
-pub struct ServerUrl(String);
+pub struct ServerUrl(String, Option<Faults>);
 
 impl ServerUrl {
     pub(crate) fn sqlite(path: &Path) -> Self {
         let path = path.to_string_lossy().replace('%', "%25").replace('?', "%3F");
-        Self(format!("sqlite://{path}"))
+        Self(format!("sqlite://{path}"), None)
+    }
+
+    /// The same database as a test's, which never waits for the disk and can be made to fail.
+    pub(crate) fn for_a_test(self) -> Self {
+        Self(self.0, Some(Faults::default()))
+    }
+
+    /// Only a test's database has them.
+    pub(crate) fn faults(&self) -> Option<&Faults> {
+        self.1.as_ref()
     }
 
     pub(crate) fn scheme(&self) -> &str {
@@ -41,14 +52,14 @@ impl FromStr for ServerUrl {
     fn from_str(text: &str) -> Result<Self> {
         let text = text.trim();
         if text.starts_with("sqlite:") {
-            return Ok(Self(text.into()));
+            return Ok(Self(text.into(), None));
         }
         // An `@` after the host means that a `/`, `?` or `#` in the password ended it early, and
         // the client would then report a piece of the password as the host or the database.
         let problem = match url::Url::parse(text) {
             Ok(url) if url.cannot_be_a_base() => "it has no `://`".into(),
             Ok(url) if url[url::Position::BeforePath..].contains('@') => "a stray `@`".into(),
-            Ok(_) => return Ok(Self(text.into())),
+            Ok(_) => return Ok(Self(text.into(), None)),
             Err(error) => error.to_string(),
         };
         Err(Error::invalid(format_args!(

@@ -122,14 +122,20 @@ impl HashStore {
 
     /// Removes every hash of the players.
     pub(crate) async fn remove(&self, root: &Root, ids: &[PlayerId]) -> Result<()> {
+        let tables: Vec<_> = root.game_tables().iter().map(|table| &*table.layout.name).collect();
+        self.remove_from(&tables, ids).await
+    }
+
+    /// Removes the players' hashes of the tables with these names.
+    pub(crate) async fn remove_from(&self, tables: &[&str], ids: &[PlayerId]) -> Result<()> {
         if ids.is_empty() {
             return Ok(());
         }
         let mut commands = redis::pipe();
         for &id in ids {
             commands.cmd("UNLINK");
-            for table in root.game_tables() {
-                commands.arg(self.key(table, id));
+            for table in tables {
+                commands.arg(self.key_in(table, id));
             }
             commands.ignore();
         }
@@ -220,9 +226,13 @@ impl HashStore {
         }
     }
 
-    /// The braces keep a player's hashes in one slot of a Redis Cluster.
     fn key(&self, table: &Table, id: PlayerId) -> String {
-        self.link.redis().key(format_args!("{}:{{{id}}}", table.layout.name))
+        self.key_in(&table.layout.name, id)
+    }
+
+    /// The braces keep a player's hashes in one slot of a Redis Cluster.
+    fn key_in(&self, table: &str, id: PlayerId) -> String {
+        self.link.redis().key(format_args!("{table}:{{{id}}}"))
     }
 }
 

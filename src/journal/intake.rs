@@ -208,6 +208,14 @@ impl Intake {
         taken
     }
 
+    /// For a probe that stands in for the journal: takes what was submitted, and makes room.
+    pub(crate) fn divert(&self) -> (Vec<Frame>, Vec<Ack>) {
+        let taken = self.take();
+        self.answered(taken.admitted);
+        self.written_back(taken.frames.iter().map(|frame| frame.bytes.len()).sum());
+        (taken.frames, taken.publish.acks)
+    }
+
     /// Makes room for as many updates as have been answered.
     pub(crate) fn answered(&self, updates: usize) {
         self.in_flight.fetch_sub(updates, Relaxed);

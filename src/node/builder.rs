@@ -1,16 +1,16 @@
 //! What the game tells a node before it starts.
 
-use std::{sync::Arc, thread::available_parallelism};
+use std::{any::TypeId, sync::Arc, thread::available_parallelism};
 
 use super::{Node, running::Running, schema::Tables};
 use crate::{
     clock::Clock,
     config::Config,
-    data::Root,
+    data::{Root, Shape},
     error::Result,
     pending::Pending,
-    player::{AnyHome, Home, Policy, Services, TierPolicy},
-    state::{BareState, Describe, PlayerState},
+    player::{AnyHome, Command, CommandType, Home, Policy, Services, TierPolicy},
+    state::{BareState, Describe, Described, Model, PlayerState},
     threads::Threads,
     tier::LastLogin,
 };
@@ -20,12 +20,15 @@ use crate::{
 pub struct NodeBuilder {
     pub(super) config: Config,
     pub(super) states: Vec<StateType>,
+    pub(super) logs: Vec<Result<Tables>>,
+    pub(super) commands: Vec<CommandType>,
     pub(super) create_tables: bool,
     pub(super) clock: Clock,
 }
 
 /// A [`PlayerState`] without its type.
 pub(super) struct StateType {
+    pub(super) id: TypeId,
     pub(super) tables: Result<Tables>,
     pub(super) make_home: Box<MakeHome>,
 }
@@ -34,7 +37,14 @@ type MakeHome = dyn FnOnce(Arc<Root>, Arc<Services>, Option<LastLogin>) -> Arc<d
 
 impl NodeBuilder {
     pub(super) fn new(config: Config) -> Self {
-        Self { config, states: Vec::new(), create_tables: false, clock: Clock::default() }
+        Self {
+            config,
+            states: Vec::new(),
+            logs: Vec::new(),
+            commands: Vec::new(),
+            create_tables: false,
+            clock: Clock::default(),
+        }
     }
 
     /// Has the node keep players whose state is `S`. Call it once for each root table.
@@ -64,11 +74,28 @@ impl NodeBuilder {
 
     fn add_players<S: PlayerState>(mut self, tables: Result<Tables>, policy: Policy<S>) -> Self {
         self.states.push(StateType {
+            id: TypeId::of::<S>(),
             tables,
             make_home: Box::new(|root, services, last_login| {
                 Arc::new(Home::new(root, services, policy, last_login))
             }),
         });
+        self
+    }
+
+    /// Has the node apply this [`Command`] to the players whom it holds. Sending needs no such call.
+    pub fn command<C: Command>(mut self) -> Self {
+        self.commands.push(CommandType::of::<C>());
+        self
+    }
+
+    /// Lets the updates of `S` append rows of `M` with [`Tx::log`](crate::Tx::log). They are never
+    /// loaded. `owner` names the column that holds the player's id.
+    pub fn log<S: PlayerState, M: Model>(mut self, owner: &str) -> Self {
+        self.logs.push(Describe::state::<S>().and_then(|tables| {
+            let root = &tables[0].layout.name;
+            Described::new::<M>(Shape::Many, Some(root), Some(owner)).map(Tables::Log)
+        }));
         self
     }
 

@@ -10,6 +10,7 @@ mod schema;
 mod stores;
 mod ties;
 mod trade;
+mod undertaker;
 mod viewer;
 
 use std::{any::Any, sync::Arc};
@@ -23,6 +24,7 @@ use crate::{
     board::Board,
     config::Config,
     error::{Error, ErrorKind, Result},
+    mail::Mail,
     pending::Pending,
     player::{Home, Players, records::Records},
     state::PlayerState,
@@ -81,6 +83,11 @@ impl Node {
         homes.map(|home| home.records(self.running.tiers.clone(), self.threads.clone()))
     }
 
+    /// Sends commands to players and guilds, on any node or offline.
+    pub fn mail(&self) -> Mail {
+        Mail::new(self.running.postman.clone(), self.threads.clone())
+    }
+
     /// The board of this name in the settings.
     pub fn board(&self, name: &str) -> Result<Board> {
         self.running.boards.board(name, self.threads.clone())
@@ -123,6 +130,12 @@ impl Node {
             threads.stop();
         });
         pending
+    }
+
+    /// Ends the node as killing its process would, whatever handles are left.
+    pub(crate) fn crash(&self) {
+        self.threads.join();
+        self.running.tiers.seat.die();
     }
 }
 

@@ -12,14 +12,19 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{NodeBuilder, board_host::BoardHost, freezer::Freezer, schema, stores::Stores};
+use super::{
+    NodeBuilder, board_host::BoardHost, freezer::Freezer, schema, stores::Stores,
+    undertaker::Undertaker,
+};
 use crate::{
     board::{Boards, BoardsSetup, Rules},
     error::{Error, Result},
     hashes::HashStore,
     journal::{FlushHashes, Intake, Neighbours, RedisActor},
+    mail::Postman,
     pending::Pending,
-    player::{AnyHome, Departures, LoginEnd, Services},
+    player::{AnyHome, Departures, LoginEnd, Post, Services},
+    privacy::record_places,
     seat::{Seat, with_schema_lock},
     threads::Threads,
     tier::{Barrier, Bulk, LastLogin, TierActor, Tiers},
@@ -34,6 +39,7 @@ pub(super) struct Running {
     pub(super) boards: Arc<Boards>,
     pub(super) intake: Arc<Intake>,
     pub(super) tiers: Arc<Tiers>,
+    pub(super) postman: Arc<Postman>,
     stores: Stores,
     freezer: Arc<Freezer>,
     pub(super) services: Arc<Services>,
@@ -44,10 +50,11 @@ pub(super) struct Running {
 impl Running {
     /// Runs on the store thread.
     pub(super) async fn start(builder: NodeBuilder, threads: &Threads) -> Result<Arc<Self>> {
-        let NodeBuilder { config, states, create_tables, clock } = builder;
+        let NodeBuilder { config, states, logs, commands, create_tables, clock } = builder;
+        let types = states.iter().map(|state| state.id).collect_vec();
         let (tables, makers): (Vec<_>, Vec<_>) =
             states.into_iter().map(|state| (state.tables, state.make_home)).unzip();
-        let described = tables.into_iter().try_collect()?;
+        let described = tables.into_iter().chain(logs).try_collect()?;
         let stores = Stores::open(&config, &clock).await?;
         let roots = schema::resolve(&stores.sql, &config, &clock, described, create_tables);
         let roots = with_schema_lock(&stores.sql, roots).await?;
@@ -55,6 +62,10 @@ impl Running {
             roots.iter().map(|root| LastLogin::find(&config, root)).try_collect()?;
         let rules = Arc::new(Rules::new(&config, &roots)?);
         let seat = stores.seat.clone();
+        record_places(&stores.sql, &rules, &roots).await?;
+        let typed_roots = types.into_iter().zip(roots.clone()).collect();
+        let post =
+            Arc::new(Post::new(config.mail, seat.epoch, clock.clone(), typed_roots, commands)?);
 
         let boards = Boards::start(BoardsSetup {
             rules: rules.clone(),
@@ -98,6 +109,7 @@ impl Running {
             intake: intake.clone(),
             rules,
             clock,
+            post: post.clone(),
             tiers: config.tiers,
             seat,
             tier: tier_actor.clone().recipient(),
@@ -106,6 +118,7 @@ impl Running {
             departures: Departures::default(),
         });
         let root_names = roots.iter().map(|root| root.name().to_owned()).collect_vec();
+        let undertaker = Undertaker::new(roots.clone(), boards.clone(), tiers.clone());
         let homes = izip!(makers, roots, last_logins)
             .map(|(make_home, root, last_login)| make_home(root, services.clone(), last_login))
             .collect_vec();
@@ -114,7 +127,9 @@ impl Running {
         let freezer = Arc::new(Freezer::new(homes.clone(), boards.clone(), tiers.clone()));
         freezer.settle().await?;
         actix::spawn(freezer.clone().run(parked));
+        let postman = Postman::start(post, tiers.clone(), homes.clone());
         let running = Self {
+            postman,
             homes,
             boards,
             intake,
@@ -129,6 +144,7 @@ impl Running {
         tokio::spawn(Supervisor(running.clone()).watch());
         let homes = root_names.into_iter().zip(running.homes.clone()).collect();
         running.boards.serve(Arc::new(BoardHost { intake: running.intake.clone(), homes })).await;
+        actix::spawn(undertaker.run());
         Ok(running)
     }
 

@@ -2,7 +2,7 @@
 
 use std::{any::TypeId, sync::Arc};
 
-use gamenode_entities::{once, player, ranking, receipt};
+use gamenode_entities::{mail, once, player, ranking, receipt};
 use gamenode_migrations::{MigratorTrait, StarterMigrator};
 use itertools::Itertools;
 use sea_orm::ConnectionTrait;
@@ -23,6 +23,8 @@ pub(crate) enum Tables {
     Typed(Vec<Described>),
     /// The settings of the root with this name.
     Configured(String),
+    /// Not a root, but a table that the updates of one append to.
+    Log(Described),
 }
 
 impl Tables {
@@ -30,6 +32,7 @@ impl Tables {
         match self {
             Self::Typed(tables) => &tables[0].layout.name,
             Self::Configured(root) => root,
+            Self::Log(table) => &table.layout.root,
         }
     }
 }
@@ -42,16 +45,20 @@ pub(crate) async fn resolve(
     sources: Vec<Tables>,
     create_tables: bool,
 ) -> Result<Vec<Arc<Root>>> {
-    let mut states = Vec::new();
+    let (mut states, mut logs) = (Vec::new(), Vec::new());
     for source in sources {
         states.push(match source {
             Tables::Typed(described) => described,
+            Tables::Log(described) => {
+                logs.push(described);
+                continue;
+            }
             Tables::Configured(root) => {
                 bare_tables::describe(sql, &root, &config.roots[&root]).await?
             }
         });
     }
-    let tables: Vec<&Described> = states.iter().flatten().collect();
+    let tables: Vec<&Described> = states.iter().flatten().chain(&logs).collect();
     if let Some(name) = tables.iter().map(|table| table.layout.name.clone()).duplicates().next() {
         return Err(Error::invalid(format_args!(
             "the table {name} is among the players' tables twice"
@@ -74,6 +81,7 @@ pub(crate) async fn resolve(
             (described[0].layout.name.clone(), described[0].auto_increment);
         let game_table_count = described.len();
         described.extend(own_tables(&name)?);
+        described.extend(logs.extract_if(.., |log| log.layout.root == name));
         let mut tables = Vec::new();
         for table in described {
             tables.push(resolve_table(sql, clock, next_id, table).await?);
@@ -98,6 +106,7 @@ fn own_tables(root: &str) -> Result<Vec<Described>> {
     let (root, owner) = (Some(root), Some("player"));
     Ok(vec![
         Described::new::<ranking::Model>(Shape::Many, root, owner)?,
+        Described::new::<mail::Model>(Shape::Many, root, owner)?,
         Described::new::<once::Model>(Shape::Many, root, owner)?,
         Described::new::<receipt::Model>(Shape::Many, root, owner)?,
     ])

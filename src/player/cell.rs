@@ -13,7 +13,7 @@ use std::{
 use parking_lot::{Mutex, RwLock};
 
 use super::{
-    Tx,
+    Post, Tx,
     once::OnceKeys,
     turn::{InClosure, TurnState},
 };
@@ -71,6 +71,7 @@ pub(super) struct Needs {
 pub(super) struct Judge<'a> {
     pub(super) rules: &'a Rules,
     pub(super) clock: &'a Clock,
+    pub(super) post: &'a Post,
     pub(super) limits: &'a LimitsConfig,
 }
 

@@ -1,13 +1,15 @@
 //! Lets a flush wait for the players who are leaving now, and not for those who leave later.
 
+use std::sync::Arc;
+
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
 /// Held by a player from his logout until he has left memory.
 pub(super) type Ticket = watch::Receiver<()>;
 
-#[derive(Default)]
-pub(crate) struct Departures(Mutex<watch::Sender<()>>);
+#[derive(Clone, Default)]
+pub(crate) struct Departures(Arc<Mutex<watch::Sender<()>>>);
 
 impl Departures {
     pub(super) fn ticket(&self) -> Ticket {

@@ -14,7 +14,7 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::{
-    Departures, LoginEnd, Outcome, Players, Policy, Tx,
+    Delivery, Departures, LoginEnd, Outcome, Players, Policy, Post, Tx,
     actor::{Arrival, End, Host, Login, PlayerActor, Visit},
     cell::{Cell, Judge},
     freeze::Freeze,
@@ -37,10 +37,12 @@ use crate::{
 };
 
 /// What a player's actor works with.
+#[derive(Clone)]
 pub(crate) struct Services {
     pub(crate) intake: Arc<Intake>,
     pub(crate) rules: Arc<Rules>,
     pub(crate) clock: Clock,
+    pub(crate) post: Arc<Post>,
     pub(crate) tiers: TiersConfig,
     pub(crate) seat: Arc<Seat>,
     pub(crate) tier: Recipient<Request>,
@@ -89,6 +91,10 @@ pub(crate) trait AnyHome: Any + Residents {
     fn records(self: Arc<Self>, tiers: Arc<Tiers>, threads: Arc<Threads>) -> Records;
     /// Whether any of these players is in memory.
     fn holds_any(&self, ids: &[PlayerId]) -> bool;
+    /// Hands letters to the player's actor, if he has one.
+    fn deliver(&self, id: PlayerId, delivery: Delivery);
+    /// Loads a player for a moment, which applies his letters.
+    fn fetch(self: Arc<Self>, id: PlayerId);
     /// How many players are in memory.
     fn len(&self) -> usize;
     /// For a node whose actors are gone: tells the holders of the remaining logins.
@@ -97,7 +103,12 @@ pub(crate) trait AnyHome: Any + Residents {
 
 impl Services {
     pub(super) fn judge(&self) -> Judge<'_> {
-        Judge { rules: &self.rules, clock: &self.clock, limits: self.intake.limits() }
+        Judge {
+            rules: &self.rules,
+            clock: &self.clock,
+            post: &self.post,
+            limits: self.intake.limits(),
+        }
     }
 
     /// Answers an admitted update that never ran. It saw nothing, so it need not wait its turn.
@@ -248,6 +259,16 @@ impl<S: PlayerState> AnyHome for Home<S> {
 
     fn holds_any(&self, ids: &[PlayerId]) -> bool {
         ids.iter().any(|id| self.residents.lock().contains_key(id))
+    }
+
+    fn deliver(&self, id: PlayerId, delivery: Delivery) {
+        if let Some(resident) = self.residents.lock().get(&id) {
+            resident.address.do_send(delivery);
+        }
+    }
+
+    fn fetch(self: Arc<Self>, id: PlayerId) {
+        drop(self.update(id, |_, _| ()));
     }
 
     fn len(&self) -> usize {

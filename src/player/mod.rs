@@ -2,16 +2,20 @@
 
 mod actor;
 mod cell;
+mod command;
 mod commit;
 mod departures;
 mod find;
 mod freeze;
 mod handle;
 mod home;
+mod letters;
+mod log;
 mod once;
 mod pin;
 mod players;
 mod policy;
+mod probes;
 pub mod records;
 mod residence;
 #[cfg(test)]
@@ -21,16 +25,21 @@ mod trade;
 mod turn;
 mod update;
 
-pub(crate) use self::{
-    departures::Departures,
-    home::{AnyHome, Home, Services},
-    policy::Policy,
-    trade::{Each, States, trade},
-};
 pub use self::{
+    command::{Command, Sent},
     handle::{LoginEnd, Player},
     players::Players,
     policy::TierPolicy,
+    probes::TierRequest,
     trade::{IntoParty, Parties, Party},
     update::{Outcome, Tx},
+};
+pub(crate) use self::{
+    command::{CommandType, Post, from_json},
+    departures::Departures,
+    home::{AnyHome, Home, Services},
+    letters::{Delivery, Moment},
+    policy::Policy,
+    probes::Probes,
+    trade::{Each, States, trade},
 };

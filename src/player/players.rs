@@ -116,6 +116,10 @@ impl<S: PlayerState> Players<S> {
         Pending::spawn(&self.threads.store, async move { tiers.census(&root).await })
     }
 
+    pub(super) fn with_home(&self, home: Arc<Home<S>>) -> Self {
+        Self { home, ..self.clone() }
+    }
+
     pub(super) fn home(&self) -> &Home<S> {
         &self.home
     }

@@ -9,7 +9,7 @@ use actix::{ActorFutureExt, AsyncContext, Context, Handler, Message, WrapFuture}
 use tokio::time::{sleep, timeout};
 
 use super::{
-    LoginEnd,
+    LoginEnd, Moment,
     actor::{PlayerActor, Visit},
     cell::Cell,
     departures::Ticket,
@@ -43,6 +43,8 @@ pub(super) struct Stay {
     leaving: Option<Ticket>,
     /// Why he can change no more, if his changes are being parked.
     pub(super) frozen: Option<Error>,
+    /// After this, SQL shows no letter as due that has been applied to him.
+    pub(super) letters_opened: Moment,
 }
 
 /// Another node or program waits for the player.
@@ -57,6 +59,7 @@ impl Stay {
         let (began, frozen) = (Instant::now(), None);
         Self {
             began,
+            letters_opened: Moment { at: began, frame: 0 },
             active_until,
             seen_seconds: None,
             noted,
@@ -80,16 +83,21 @@ impl<S: PlayerState> PlayerActor<S> {
         let claim = Claim { root: self.home.root.clone(), id: self.id, seen: visit.seen, reply };
         self.home.services.tier.do_send(Request::Claim(claim));
         context.wait(loaded.into_actor(self).map(|loaded, actor, context| {
-            let loaded = match loaded {
+            let mut loaded = match loaded {
                 Ok(loaded) => loaded,
                 Err(error) => return actor.turn_away(visit, error),
             };
             actor.stay = Stay::new(loaded.active_until, visit.seen);
-            let home = &actor.home;
+            let (home, letters) = (&actor.home, std::mem::take(&mut loaded.letters));
             match Cell::load(home.root.clone(), actor.id, &home.services.rules, loaded) {
                 Ok(cell) => {
                     actor.settle_in(Arc::new(cell));
-                    actor.receive(visit, context);
+                    if letters.is_empty() {
+                        return actor.receive(visit, context);
+                    }
+                    let then =
+                        Box::new(|actor: &mut Self, context: &mut _| actor.receive(visit, context));
+                    actor.open_letters(letters.into_iter(), context, then);
                 }
                 Err(error) => {
                     let released = actor.give_up(None, actor.stay.active_until).into_actor(actor);
@@ -236,7 +244,7 @@ impl<S: PlayerState> PlayerActor<S> {
         }));
     }
 
-    fn last_frame(&self) -> u64 {
+    pub(super) fn last_frame(&self) -> u64 {
         self.cell.as_ref().map_or(0, |cell| Turn::take(cell).state.last_frame)
     }
 }

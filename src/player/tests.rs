@@ -59,6 +59,9 @@ impl Rig {
             intake,
             rules,
             clock: Clock::default(),
+            post: Arc::new(
+                Post::new(config.mail, 1, Clock::default(), <_>::default(), vec![]).unwrap(),
+            ),
             tiers: config.tiers,
             seat: database.seat.clone(),
             tier: tier.recipient(),

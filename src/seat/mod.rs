@@ -58,6 +58,11 @@ impl Seat {
         Ok(())
     }
 
+    /// For a node whose threads have ended: lets its machine know, as the end of the process would.
+    pub(crate) fn die(&self) {
+        self.life.lock().take();
+    }
+
     async fn beat(&self) -> Result<()> {
         let txn = self.sql.begin().await?;
         self.update(&txn, "heartbeat = heartbeat + 1", "", []).await?;

@@ -4,7 +4,7 @@ use std::mem;
 
 use sea_orm::prelude::DateTimeUtc;
 
-use super::{Part, Place, PlayerState, TableRow, ties};
+use super::{Part, Place, PlayerState, TableRow, table_row::set_owner, ties};
 use crate::{
     data::{Cells, Edit, Key, PlayerId, RowOp, RowOps, Table, Value, from_orm, size},
     error::Result,
@@ -55,6 +55,21 @@ impl<'a> Diff<'a> {
             self.sql_first |= ties::check(self.tables, self.ops, before, draft)?;
         }
         Ok(())
+    }
+
+    /// Adds a row of a log to `ops`, and says whether SQL alone can judge it.
+    pub(crate) fn append(
+        table: &Table,
+        owner: PlayerId,
+        row: &mut impl TableRow,
+        ops: &mut RowOps,
+    ) -> Result<bool> {
+        set_owner(row, Place { table, owner })?;
+        let drawn = table.ids.as_ref().is_some_and(|ids| row.value_at(ids.column) == Value::Int(0));
+        let mut diff = Diff::new(&[], owner, ops);
+        diff.insert(table, row, &[])?;
+        // A log is never loaded, so any other key may be taken even among his own rows.
+        Ok(diff.sql_first || !drawn || !table.ties.slots.is_empty())
     }
 
     /// Compares the next field.

@@ -14,6 +14,7 @@ use crate::{
     data::{PlayerId, Root, Row},
     error::{Error, ErrorKind, Result},
     hashes::Version,
+    inbox::Envelope,
     pending::Reply,
     store::Txn,
     write_back::Frozen,
@@ -33,6 +34,8 @@ pub(crate) struct Loaded {
     /// For each of the game's tables.
     pub(crate) rows: Vec<Vec<Row>>,
     pub(crate) scores: Vec<Row>,
+    /// Those that wait for him, in order.
+    pub(crate) letters: Vec<Envelope>,
     pub(crate) once_keys: Vec<Row>,
     /// The version of his hashes, if he came from them.
     pub(crate) version: Option<Version>,
@@ -152,6 +155,7 @@ impl Tiers {
         metrics::counter!("gamenode_loads_total", "from" => "redis").increment(cached.len() as u64);
         metrics::counter!("gamenode_loads_total", "from" => "sql").increment(stored.len() as u64);
 
+        let mut letters = Envelope::wake(txn, root.name(), ids).await?;
         let known: HashMap<_, _> = known.iter().map(|player| (player.id, player)).collect();
         let assemble = |&id: &PlayerId| {
             let before = known.get(&id);
@@ -163,8 +167,16 @@ impl Tiers {
             let scores = scores.remove(&id)?.map(|mut tables| tables.pop().unwrap_or_default());
             let once_keys =
                 once_keys.remove(&id)?.map(|mut tables| tables.pop().unwrap_or_default());
+            let letters = letters.remove(&id).unwrap_or_default();
             let loaded = |rows| {
-                Ok(Loaded { rows, scores: scores?, once_keys: once_keys?, version, active_until })
+                Ok(Loaded {
+                    rows,
+                    scores: scores?,
+                    letters,
+                    once_keys: once_keys?,
+                    version,
+                    active_until,
+                })
             };
             Some((id, rows.and_then(loaded)))
         };
@@ -201,6 +213,6 @@ async fn ask_holders(
     Ok(outcomes)
 }
 
-pub(super) fn not_found(root: &str, id: PlayerId) -> Error {
+pub(crate) fn not_found(root: &str, id: PlayerId) -> Error {
     Error::new(ErrorKind::NotFound, format_args!("there is no {root} {id}"))
 }

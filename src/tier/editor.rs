@@ -56,7 +56,8 @@ pub struct Hold {
     token: i64,
 }
 
-struct RootTable {
+/// The players of one root, as a program that holds them sees them.
+pub(crate) struct RootTable {
     sql: Sql,
     name: String,
     id_column: String,
@@ -131,13 +132,23 @@ impl RootTable {
                 "no node has kept players in {name:?}; name their root table as it is under [roots]"
             )));
         }
-        let id_column = settings.map_or("id", |root| &root.id).to_owned();
+        Ok(Self::new(sql, config, &name, settings.map_or("id", |root| &root.id)))
+    }
+
+    pub(crate) fn new(sql: Sql, config: &Config, name: &str, id_column: &str) -> Self {
         let (handover_timeout, clock) = (config.tiers.handover_timeout, Clock::default());
-        Ok(Self { sql, name, id_column, handover_timeout, clock })
+        Self { sql, name: name.into(), id_column: id_column.into(), handover_timeout, clock }
+    }
+
+    /// Fails unless the hold still stands. Then it does until `txn` ends.
+    pub(crate) async fn confirm(&self, txn: &Txn, id: PlayerId, token: i64) -> Result<()> {
+        let presence = Presence::lock(txn, &self.name, &[id]).await?.pop();
+        let stands = presence.is_some_and(|row| row.holder == Some(Holder::Program { token }));
+        if stands { Ok(()) } else { Err(Error::unavailable("the hold on him ran out; try again")) }
     }
 
     /// Returns the token that tells this hold from any other of the same player.
-    async fn hold(&self, id: PlayerId, time: Duration) -> Result<i64> {
+    pub(crate) async fn hold(&self, id: PlayerId, time: Duration) -> Result<i64> {
         TiersConfig::check_time("the time of a hold", time)?;
         let (token, started) = (-self.clock.stamp_micros(), Instant::now());
         while let Some(holder) = racing(|| self.try_hold(id, token, time)).await? {
@@ -179,7 +190,7 @@ impl RootTable {
     }
 
     /// Leaves him active until `latest` at most. Returns whether the hold still stood.
-    async fn release(&self, id: PlayerId, token: i64, latest: i64) -> Result<bool> {
+    pub(crate) async fn release(&self, id: PlayerId, token: i64, latest: i64) -> Result<bool> {
         let txn = self.sql.begin().await?;
         let presence = Presence::lock(&txn, &self.name, &[id]).await?.pop();
         let Some(held) = presence.filter(|row| row.holder == Some(Holder::Program { token }))

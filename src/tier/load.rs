@@ -29,7 +29,7 @@ impl Tiers {
 }
 
 /// Those of `ids` who have a row in the root table.
-pub(super) async fn existing(
+pub(crate) async fn existing(
     db: &impl Query,
     root: &Root,
     ids: &[PlayerId],

@@ -20,8 +20,10 @@ mod sql_first;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod tombstone;
 mod upkeep;
 mod warm;
+mod whereabouts;
 
 use std::sync::Arc;
 
@@ -30,14 +32,18 @@ use tokio::sync::{Semaphore, SetOnce};
 
 pub(crate) use self::{
     actor::{Barrier, Request, TierActor},
-    claim::{Claim, Loaded},
+    claim::{Claim, Loaded, not_found},
+    editor::RootTable,
+    load::existing,
     look::account_column,
     once::ONCE_TABLE,
-    presence::{UNSWEPT, Wanted},
+    presence::{UNSWEPT, Wanted, racing},
     release::Release,
     sql_first::{Birth, SqlFirst},
     survey::LastLogin,
+    tombstone::Tombstone,
     upkeep::Residents,
+    whereabouts::Whereabouts,
 };
 pub use self::{
     census::{Census, Tier},

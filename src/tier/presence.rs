@@ -201,7 +201,7 @@ fn table_by_id(db: &impl Query) -> &'static str {
 }
 
 /// Runs a transaction that adds rows, and again if another one added the same rows first.
-pub(super) async fn racing<T, F: Future<Output = Result<T>>>(
+pub(crate) async fn racing<T, F: Future<Output = Result<T>>>(
     mut transaction: impl FnMut() -> F,
 ) -> Result<T> {
     const ATTEMPTS: u32 = 16;

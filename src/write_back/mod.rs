@@ -7,6 +7,7 @@ mod batch;
 mod edits;
 mod parked;
 mod parking;
+mod personal;
 mod plan;
 mod sieve;
 #[cfg(test)]
@@ -18,5 +19,7 @@ pub(crate) use self::{
     batch::Batch,
     edits::Edits,
     parked::{Frozen, Stage},
+    parking::describe_changes,
+    personal::{parked_rows_of, unpark_player},
     plan::Plan,
 };

@@ -162,21 +162,25 @@ async fn groups(db: &impl Query) -> Result<Vec<Group>> {
 
 impl Group {
     fn describe(&self) -> Result<ParkedGroup> {
-        let mut changes = Vec::new();
-        for (_, frame) in &self.changes {
-            let mut tables = Edits::default();
-            tables.open(frame)?.for_each_change(|change| {
-                let line = |op: &RowOp| Some(describe_op(tables.layout(op.table)?, op));
-                changes.push(change.iter().filter_map(line).collect());
-                Ok(())
-            })?;
-        }
+        let changes = self.changes.iter().map(|(_, frame)| describe_changes(frame));
+        let changes = changes.flatten_ok().try_collect()?;
         let player = |Frozen { who: (root, id), reason, .. }| FrozenPlayer { root, id, reason };
         Ok(ParkedGroup { players: self.players.iter().cloned().map(player).collect(), changes })
     }
 }
 
-fn describe_op(layout: &Layout, op: &RowOp) -> String {
+/// The changes of a frame, each as a line for every row.
+pub(crate) fn describe_changes(frame: &Frame) -> Result<Vec<Vec<String>>> {
+    let (mut tables, mut changes) = (Edits::default(), Vec::new());
+    tables.open(frame)?.for_each_change(|change| {
+        let line = |op: &RowOp| Some(describe_op(tables.layout(op.table)?, op));
+        changes.push(change.iter().filter_map(line).collect());
+        Ok(())
+    })?;
+    Ok(changes)
+}
+
+pub(super) fn describe_op(layout: &Layout, op: &RowOp) -> String {
     let cell = |column: u16, value| format!("{}={value}", layout.column_name(column));
     let key = layout.key.iter().zip(&op.key).map(|(&column, part)| cell(column, part)).join(" ");
     let columns = (0..layout.columns.len() as u16).filter(|column| !layout.key.contains(column));

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod actix_web_host;
 mod bags;
 mod boards;
 #[cfg(feature = "cli")]
@@ -9,7 +10,9 @@ mod cli;
 mod crashes;
 mod drain;
 mod import;
+mod kit;
 mod load_order;
+mod mail;
 mod outages;
 #[cfg(feature = "cli")]
 mod parking;

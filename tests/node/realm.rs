@@ -4,8 +4,8 @@ use gamenode::{
     Config, Node,
     sea_orm::{ConnectionTrait, Database, Statement, TryGetableMany},
     starter::Hero,
+    testkit::TestStore,
 };
-use tempfile::TempDir;
 
 use crate::servers::{MySqlServer, RedisServer};
 
@@ -13,18 +13,13 @@ pub(crate) struct Realm {
     pub(crate) config: Config,
     pub(crate) mysql: Option<MySqlServer>,
     pub(crate) redis: Option<RedisServer>,
-    pub(crate) folder: TempDir,
+    pub(crate) folder: TestStore,
 }
 
 impl Realm {
     pub(crate) fn embedded() -> Self {
-        let folder = TempDir::new().unwrap();
-        Self {
-            config: Config::embedded(folder.path().join("game.db")),
-            mysql: None,
-            redis: None,
-            folder,
-        }
+        let folder = TestStore::new();
+        Self { config: folder.config(), mysql: None, redis: None, folder }
     }
 
     /// SQLite with Redis, for a test that does not depend on MySQL: it starts much faster.

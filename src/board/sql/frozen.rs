@@ -106,6 +106,13 @@ impl SeasonRows<'_> {
         let txn = self.sql.begin().await?;
         let surplus = self.values().into_iter().chain([ranks.len().into()]);
         txn.execute(format!("DELETE {OF_SEASON} AND position >= ?"), surplus).await?;
+        // Somebody may have been erased since the scores were read.
+        let unname = "UPDATE game_standing SET player = NULL WHERE board = ? AND season = ? \
+            AND player IN (SELECT id FROM gamenode_erased WHERE root = ?) AND NOT EXISTS (\
+            SELECT 1 FROM game_ranking r WHERE r.board = game_standing.board \
+            AND r.season = game_standing.season AND r.player = game_standing.player)";
+        let root = Value::from(self.rules.root.table.as_str());
+        txn.execute(unname, self.values().into_iter().chain([root])).await?;
         seat.commit(txn).await?;
         Record::set_frozen(seat, self.rules, self.season).await
     }

@@ -100,10 +100,11 @@ async fn open_sqlite(url: &ServerUrl, create: bool) -> Result<Sql> {
         return Err(Error::invalid("a database in memory would lose the players; name a file"));
     }
     let options: SqliteConnectOptions = url.expose().parse().map_err(|_| malformed(url))?;
+    let sync = url.faults().map_or(SqliteSynchronous::Full, |_| SqliteSynchronous::Off);
     let options = options
         .create_if_missing(create)
         .journal_mode(SqliteJournalMode::Wal)
-        .synchronous(SqliteSynchronous::Full)
+        .synchronous(sync)
         .busy_timeout(STATEMENT_TIMEOUT)
         .pragma("cache_size", "-65536")
         .disable_statement_logging();

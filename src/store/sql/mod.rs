@@ -29,7 +29,7 @@ pub(crate) use self::{
     writes::Writes,
 };
 use crate::{
-    config::ServerUrl,
+    config::{Fault, Faults, ServerUrl},
     data::Value,
     error::{Error, ErrorKind, Result},
 };
@@ -56,12 +56,16 @@ pub(crate) enum Dialect {
 /// A transaction. Dropping it rolls it back.
 pub(crate) struct Txn {
     inner: DatabaseTransaction,
+    faults: Option<Faults>,
     pub(crate) scored: scored::Scored,
 }
 
 /// Runs statements, alone or in a transaction. `?` stands for each of `values`.
 pub(crate) trait Query: Sync {
     fn orm(&self) -> &impl ConnectionTrait;
+
+    /// What a test has the database do.
+    fn fault(&self) -> Option<Fault>;
 
     fn is_mysql(&self) -> bool {
         self.orm().get_database_backend() == DbBackend::MySql
@@ -72,7 +76,7 @@ pub(crate) trait Query: Sync {
         text: impl Into<String>,
         values: impl IntoIterator<Item = Value>,
     ) -> impl Future<Output = Result<Vec<QueryResult>>> + Send {
-        within_timeout(self.orm().query_all_raw(statement(self.orm(), text, values)))
+        unless_down(self.fault(), self.orm().query_all_raw(statement(self.orm(), text, values)))
     }
 }
 
@@ -80,11 +84,19 @@ impl Query for Sql {
     fn orm(&self) -> &impl ConnectionTrait {
         &self.reader
     }
+
+    fn fault(&self) -> Option<Fault> {
+        self.url.faults()?.get()
+    }
 }
 
 impl Query for Txn {
     fn orm(&self) -> &impl ConnectionTrait {
         &self.inner
+    }
+
+    fn fault(&self) -> Option<Fault> {
+        self.faults.as_ref()?.get()
     }
 }
 
@@ -99,18 +111,23 @@ impl Sql {
         // SQLite cannot wait for its lock when a transaction that has read begins to write.
         let mode = Some(SqliteTransactionMode::Immediate);
         let options = TransactionOptions { sqlite_transaction_mode: mode, ..Default::default() };
-        within_timeout(self.writer.begin_with_options(options))
-            .await
-            .map(|inner| Txn { inner, scored: Default::default() })
+        self.begin_on(&self.writer, options).await
     }
 
     /// Begins a transaction that only reads, and sees the database at one instant.
     pub(crate) async fn snapshot(&self) -> Result<Txn> {
         let isolation_level = self.is_mysql().then_some(sea_orm::IsolationLevel::RepeatableRead);
         let options = TransactionOptions { isolation_level, ..Default::default() };
-        within_timeout(self.reader.begin_with_options(options))
-            .await
-            .map(|inner| Txn { inner, scored: Default::default() })
+        self.begin_on(&self.reader, options).await
+    }
+
+    async fn begin_on(
+        &self,
+        pool: &DatabaseConnection,
+        options: TransactionOptions,
+    ) -> Result<Txn> {
+        let inner = unless_down(self.fault(), pool.begin_with_options(options)).await?;
+        Ok(Txn { inner, faults: self.url.faults().cloned(), scored: Default::default() })
     }
 
     pub(crate) async fn close(&self) {
@@ -130,12 +147,12 @@ impl Txn {
         text: impl Into<String>,
         values: impl IntoIterator<Item = Value>,
     ) -> impl Future<Output = Result<ExecResult>> + Send {
-        within_timeout(self.inner.execute_raw(statement(&self.inner, text, values)))
+        unless_down(self.fault(), self.inner.execute_raw(statement(&self.inner, text, values)))
     }
 
     /// Runs a statement without preparing it.
     pub(crate) async fn run(&self, text: &str) -> Result<()> {
-        within_timeout(self.inner.execute_unprepared(text)).await.map(drop)
+        unless_down(self.fault(), self.inner.execute_unprepared(text)).await.map(drop)
     }
 
     /// What makes a `SELECT` lock its rows. In SQLite the transaction already locks them all.
@@ -144,7 +161,14 @@ impl Txn {
     }
 
     pub(crate) async fn commit(self) -> Result<()> {
-        within_timeout(self.inner.commit()).await.map_err(|error| match error.kind() {
+        let outcome = match self.fault() {
+            None => within_timeout(self.inner.commit()).await,
+            Some(Fault::CommitsUnconfirmed) => {
+                within_timeout(self.inner.commit()).await.and(Err(injected()))
+            }
+            Some(Fault::Down | Fault::CommitsLost) => Err(injected()),
+        };
+        outcome.map_err(|error| match error.kind() {
             ErrorKind::Unavailable => {
                 Error::new(ErrorKind::Unknown, error.during("the commit was not confirmed"))
             }
@@ -170,6 +194,17 @@ fn statement(
 /// `count` copies of `part`, with `separator` between them.
 fn repeat(part: &str, separator: &str, count: usize) -> String {
     vec![part; count].join(separator)
+}
+
+async fn unless_down<T>(
+    fault: Option<Fault>,
+    call: impl Future<Output = Result<T, DbErr>>,
+) -> Result<T> {
+    if fault == Some(Fault::Down) { Err(injected()) } else { within_timeout(call).await }
+}
+
+fn injected() -> Error {
+    Error::unavailable("the database is unavailable: a test has made it fail")
 }
 
 async fn within_timeout<T>(call: impl Future<Output = Result<T, DbErr>>) -> Result<T> {

@@ -1,0 +1,69 @@
+//! Exports and erases all that is stored of a player. See `docs/privacy.md`.
+
+mod erase;
+mod export;
+mod places;
+
+use std::{fmt, sync::Arc};
+
+pub use self::erase::Erased;
+pub(crate) use self::places::record_places;
+use crate::{
+    config::Config, data::PlayerId, error::Error, pending::Pending, store::Sql, threads::Threads,
+};
+
+/// Exports and erases players and guilds. Cloning it is cheap.
+///
+/// It needs none of the game's types, because every node records in SQL which tables and boards
+/// its roots have. It works whether nodes are running or not.
+#[derive(Clone)]
+pub struct Privacy {
+    realm: Arc<Realm>,
+    threads: Arc<Threads>,
+}
+
+struct Realm {
+    sql: Sql,
+    config: Config,
+}
+
+impl Privacy {
+    /// Connects to the database of `config`, where a node has run before.
+    pub fn open(config: &Config) -> Pending<Self> {
+        let (config, threads) = match config.check().and_then(|()| Threads::start(0)) {
+            Ok(threads) => (config.clone(), Arc::new(threads)),
+            Err(error) => return Pending::ready(Err(error)),
+        };
+        Pending::spawn(&threads.store.clone(), async move {
+            let url = &config.database_url;
+            let sql = Sql::connect_existing(url).await?;
+            if sql.describe("gamenode_places").await?.is_none() {
+                return Err(Error::invalid(format_args!("no node has run on {url} yet")));
+            }
+            Ok(Self { realm: Arc::new(Realm { sql, config }), threads })
+        })
+    }
+
+    /// All that SQL has of a player at one instant: a JSON object with an array of rows for each
+    /// table, the node's own among them. Bytes are in hexadecimal.
+    ///
+    /// It leaves a login alone, so it trails an online player by the write-back window.
+    pub fn export(&self, root: &str, id: PlayerId) -> Pending<serde_json::Value> {
+        let (realm, root) = (self.realm.clone(), root.to_owned());
+        Pending::spawn(&self.threads.store, async move { realm.export(&root, id).await })
+    }
+
+    /// Ends a player's login, and deletes him from Redis, from every table and from every board.
+    ///
+    /// His rows go in one transaction. After any error it is safe to call again.
+    pub fn erase(&self, root: &str, id: PlayerId) -> Pending<Erased> {
+        let (realm, root) = (self.realm.clone(), root.to_owned());
+        Pending::spawn(&self.threads.store, async move { realm.erase(&root, id).await })
+    }
+}
+
+impl fmt::Debug for Privacy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Privacy").finish_non_exhaustive()
+    }
+}
