@@ -18,6 +18,7 @@ use super::{Cells, Edit, Key, RowOp, Table, TableId};
 use crate::error::{Error, Result};
 
 const FORMAT_VERSION: u8 = 1;
+const CHANGES_PER_RUN: usize = 32;
 const CHECKSUM_BYTES: usize = 4;
 
 /// Far above the largest change, and a bound on what a damaged length can make us allocate.
@@ -111,32 +112,44 @@ impl FrameContents<'_> {
         &self,
         mut take: impl FnMut(&mut [RowOp]) -> Result<()>,
     ) -> Result<()> {
-        let (mut rest, mut ops) = (self.changes, Vec::new());
-        while !rest.is_empty() {
-            let length = decode::<usize>(&mut rest)?;
-            let mut decoder = DecoderImpl::new(Cursor(&mut rest), BINCODE, ());
-            for index in 0..length {
-                if index == ops.len() {
-                    ops.push(RowOp { table: 0, owner: 0, key: Key::new(), edit: Edit::Delete });
-                }
-                ops[index].decode_over(&mut decoder).map_err(undecodable)?;
-            }
-            take(&mut ops[..length])?;
-        }
-        Ok(())
+        self.for_each_run(&mut Vec::new(), |mut ops, lengths| {
+            lengths
+                .iter()
+                .try_for_each(|&length| take(ops.split_off_mut(..length).unwrap_or_default()))
+        })
     }
 
-    /// One of the changes as a frame of its own.
-    pub(crate) fn single(&self, change: &[RowOp]) -> Frame {
-        let mut builder = FrameBuilder::default();
-        for layout in &self.layouts {
-            if change.iter().any(|op| op.table == layout.0) {
-                builder.tables.push(layout.0);
-                encode(layout, &mut builder.layouts);
+    /// Hands `take` the ops of a few changes at a time, with the number that each change has.
+    /// `buffer` only saves allocating.
+    #[inline]
+    pub(crate) fn for_each_run(
+        &self,
+        buffer: &mut Vec<RowOp>,
+        mut take: impl FnMut(&mut [RowOp], &[usize]) -> Result<()>,
+    ) -> Result<()> {
+        let mut rest = self.changes;
+        while !rest.is_empty() {
+            let (mut lengths, mut end) = (SmallVec::<[usize; CHANGES_PER_RUN]>::new(), 0);
+            while !rest.is_empty() && lengths.len() < CHANGES_PER_RUN {
+                let length = decode::<usize>(&mut rest)?;
+                let mut decoder = DecoderImpl::new(Cursor(&mut rest), BINCODE, ());
+                for _ in 0..length {
+                    if end == buffer.len() {
+                        buffer.push(RowOp {
+                            table: 0,
+                            owner: 0,
+                            key: Key::new(),
+                            edit: Edit::Delete,
+                        });
+                    }
+                    buffer[end].decode_over(&mut decoder).map_err(undecodable)?;
+                    end += 1;
+                }
+                lengths.push(length);
             }
+            take(&mut buffer[..end], &lengths)?;
         }
-        encode(&change, &mut builder.changes);
-        builder.finish(Frame::SINGLE)
+        Ok(())
     }
 }
 

@@ -7,7 +7,7 @@ use super::{
     sieve::Sieve,
 };
 use crate::{
-    data::Frame,
+    data::{Frame, RowOp},
     error::{Error, Result},
     seat::{Counter, Seat},
     store::Txn,
@@ -24,12 +24,19 @@ pub(crate) struct Batch {
     frames: Vec<Frame>,
     frame_bytes: usize,
     edits: Edits,
+    buffer: Vec<RowOp>,
 }
 
 impl Batch {
     /// An empty batch that follows the frame `position`.
     pub(crate) fn after(position: u64) -> Self {
-        Self { position, frames: Vec::new(), frame_bytes: 0, edits: Edits::default() }
+        Self {
+            position,
+            frames: Vec::new(),
+            frame_bytes: 0,
+            edits: Edits::default(),
+            buffer: Vec::new(),
+        }
     }
 
     pub(crate) fn position(&self) -> u64 {
@@ -54,7 +61,8 @@ impl Batch {
         if number != last + 1 {
             return Err(Error::damaged(format_args!("frame {number} cannot follow frame {last}")));
         }
-        self.edits.open(frame)?.for_each_change(|change| self.edits.add(change))?;
+        let contents = self.edits.open(frame)?;
+        contents.for_each_run(&mut self.buffer, |ops, lengths| self.edits.add_run(ops, lengths))?;
         self.frames.push(frame.clone());
         self.frame_bytes += frame.bytes.len();
         Ok(())

@@ -1,6 +1,6 @@
 //! Coalesces changes into at most one edit for each row. No I/O.
 
-use std::mem;
+use std::{hint::black_box, mem};
 
 use foldhash::HashMap;
 
@@ -63,6 +63,21 @@ impl Edits {
     pub(super) fn tables(&self) -> Result<Vec<&TableEdits>> {
         let tables = self.tables.iter().flatten().filter(|table| !table.rows.is_empty());
         self.contradiction.clone().map_or_else(|| Ok(tables.collect()), Err)
+    }
+
+    /// Adds the next changes, which have `lengths` of `ops` each.
+    pub(super) fn add_run(&mut self, mut ops: &mut [RowOp], lengths: &[usize]) -> Result<()> {
+        // Look-ups that depend on nothing wait for memory together, and not one after the other.
+        for op in &*ops {
+            if let Some(Some(table)) = self.tables.get(usize::from(op.table)) {
+                black_box(
+                    table.rows.get(&op.key).map(|row| (row.owner, mem::discriminant(&row.edit))),
+                );
+            }
+        }
+        lengths
+            .iter()
+            .try_for_each(|&length| self.add(ops.split_off_mut(..length).unwrap_or_default()))
     }
 
     /// Adds the next change, whose tables have been learnt, and takes what it needs out of it.
