@@ -151,6 +151,19 @@ impl FrameContents<'_> {
         }
         Ok(())
     }
+
+    /// One of the changes as a frame of its own.
+    pub(crate) fn single(&self, change: &[RowOp]) -> Frame {
+        let mut builder = FrameBuilder::default();
+        for layout in &self.layouts {
+            if change.iter().any(|op| op.table == layout.0) {
+                builder.tables.push(layout.0);
+                encode(layout, &mut builder.layouts);
+            }
+        }
+        encode(&change, &mut builder.changes);
+        builder.finish(Frame::SINGLE)
+    }
 }
 
 /// Takes bytes off the front of a slice.
