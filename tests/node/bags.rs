@@ -25,6 +25,8 @@ macro_rules! entity {
     };
 }
 
+pub(crate) use entity;
+
 entity!(bag "bag" {
     #[sea_orm(primary_key, auto_increment = false)]
     pub id: i64,

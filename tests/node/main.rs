@@ -13,6 +13,7 @@ mod import;
 mod kit;
 mod load_order;
 mod mail;
+mod operations;
 mod outages;
 #[cfg(feature = "cli")]
 mod parking;

@@ -91,9 +91,9 @@ pub trait Shape: 'static {
 }
 
 /// The states that the closure of a trade between `P` gets.
-pub type States<'a, P> = <<P as Parties>::Shape as Shape>::States<'a>;
+pub(crate) type States<'a, P> = <<P as Parties>::Shape as Shape>::States<'a>;
 /// An array of a `T` for each of `P`, or a slice if `P` is a `Vec`.
-pub type Each<P, T> = <<P as Parties>::Shape as Shape>::Each<T>;
+pub(crate) type Each<P, T> = <<P as Parties>::Shape as Shape>::Each<T>;
 
 const SAME_SHAPE: &str = "the members were made from parties of this shape";
 
