@@ -49,7 +49,7 @@ async fn baseline() -> f64 {
     let (sql, mut redis) =
         (connect_sql(&servers.mysql.url(), 1).await, connect_redis(&servers.redis.url()).await);
     let (ids, started): (Vec<PlayerId>, _) = ((1..=row_count()).collect(), Instant::now());
-    let boards: [(&str, fn(PlayerId) -> f64); 2] = [("points", score), ("level", |_| 1.0)];
+    let boards = [("points", score as fn(PlayerId) -> f64), ("level", |_| 1.0)];
 
     for ids in ids.chunks(ROWS_PER_TRANSACTION) {
         let inserts = async {

@@ -23,8 +23,8 @@ impl BoardChoice {
         if let Some(season) = self.season {
             board = board.season(season);
         }
-        if let Some(division) = &self.division {
-            board = board.division(division.clone());
+        if let Some(division) = self.division {
+            board = board.division(division);
         }
         Ok(board)
     }

@@ -8,6 +8,9 @@ use serde_json::Number;
 
 use crate::output;
 
+/// A name, whether the board has a use for it, and its cell.
+type Column = (&'static str, bool, fn(&Entry) -> String);
+
 /// The parts that a board does not have are left out.
 #[derive(Serialize)]
 pub(crate) struct EntryJson<'a> {
@@ -43,7 +46,7 @@ pub(crate) fn print_table(board: &BoardConfig, entries: &[Entry]) -> io::Result<
     fn shown(value: Option<impl ToString>) -> String {
         value.map_or("-".into(), |value| value.to_string())
     }
-    let columns: [(_, _, fn(&Entry) -> String); _] = [
+    let columns: [Column; _] = [
         ("Rank", true, |entry| shown(entry.rank)),
         ("Id", true, |entry| entry.id.to_string()),
         ("Score", true, |entry| shown(entry.score.and_then(number))),

@@ -93,6 +93,8 @@ fn bad_rows_are_named_and_stop_the_import_unless_skipped() {
     fail(&realm, "import level s.csv", 2, &["player.level"]);
     fail(&realm, "import points s.csv --score pts", 2, &["s.csv", "pts", "\"score\""]);
     fail(&realm, "import points none.csv", 2, &["none.csv"]);
+    write(&realm, "n.toml", "[roots.player]\nnickname = 'alias'");
+    fail(&realm, "top points --config n.toml", 2, &["alias", "[roots.player]"]);
 }
 
 #[test]

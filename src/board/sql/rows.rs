@@ -122,7 +122,9 @@ impl SeasonRows<'_> {
         let root = &self.rules.root;
         let (id, name) = (quote(&root.id), root.nickname.as_deref().map_or("''".into(), quote));
         let head = format!("SELECT {id}, {name} FROM {} WHERE {id}", quote(&root.table));
-        let rows = Select::new(head, []).fetch(self.sql, ids).await?;
+        let rows = Select::new(head, []).fetch(self.sql, ids).await.map_err(|error| {
+            error.during(format_args!("reading the columns under [roots.{}]", root.table))
+        })?;
         let named = rows.iter().map(|row| {
             let name: Option<String> = row.try_get_by_index(1)?;
             Ok((Select::read_id(row, 0)?, name.unwrap_or_default().into()))
