@@ -7,6 +7,7 @@ use std::{
 
 use gamenode::starter::Hero;
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
 use crate::realm::Realm;
 
@@ -44,14 +45,16 @@ fn write(realm: &Realm, name: &str, text: &str) {
 #[test]
 fn the_demo_checks_itself_and_leaves_the_configured_game_alone() {
     let realm = Realm::embedded();
+    let empty = TempDir::new().unwrap();
     let mut demo = command(&realm, "demo --players 60 --seconds 0.2 --config missing.toml");
-    let output = demo.env("TMPDIR", realm.folder.path()).output().unwrap();
+    demo.env("GAMENODE_DATABASE_URL", "sqlite://real.db").current_dir(&empty);
+    let output = demo.env("TMPDIR", empty.path()).output().unwrap();
     let text = String::from_utf8(output.stdout).unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     for part in ["Top 10 of 60", "Champion", "own place", "inactive", "all 60 players"] {
         assert!(text.contains(part), "{text}");
     }
-    assert_eq!(fs::read_dir(realm.folder.path()).unwrap().count(), 0);
+    assert_eq!(fs::read_dir(&empty).unwrap().count(), 0);
 }
 
 #[test]
@@ -143,9 +146,9 @@ fn a_nickname_cannot_steer_the_terminal_and_a_closed_pipe_is_no_error() {
 #[test]
 fn a_query_on_a_missing_database_makes_no_file() {
     let realm = Realm::embedded();
-    let output =
-        command(&realm, "top points").env_remove("GAMENODE_DATABASE_URL").output().unwrap();
+    let (mut top, empty) = (command(&realm, "top points"), TempDir::new().unwrap());
+    let output = top.env_remove("GAMENODE_DATABASE_URL").current_dir(&empty).output().unwrap();
     assert!(String::from_utf8(output.stderr).unwrap().contains("gamenode.db"));
     assert_eq!(output.status.code(), Some(2));
-    assert_eq!(fs::read_dir(realm.folder.path()).unwrap().count(), 0);
+    assert_eq!(fs::read_dir(&empty).unwrap().count(), 0);
 }
