@@ -82,20 +82,20 @@ pub(crate) async fn resolve(
         let game_table_count = described.len();
         described.extend(own_tables(&name)?);
         described.extend(logs.extract_if(.., |log| log.layout.root == name));
-        let mut tables = Vec::new();
+        let (mut tables, mut infos) = (Vec::new(), Vec::new());
         for table in described {
-            tables.push(resolve_table(sql, clock, next_id, table).await?);
+            let info = describe(sql, &table.layout.name).await?;
+            tables.push(resolve_table(sql, clock, next_id, table, &info).await?);
+            infos.push(info);
             next_id += 1;
         }
-        for index in 0..tables.len() {
-            let info = describe(sql, &tables[index].layout.name).await?;
-            tables[index].ties.references = ties::references(&tables[index].layout, &info, &tables);
+        for (index, info) in infos.iter().enumerate() {
+            tables[index].ties.references = ties::references(&tables[index].layout, info, &tables);
         }
         let nickname = config.roots.get(&name).and_then(|root| root.nickname.as_deref());
         let nickname = nickname.map(|column| mark_nickname(&mut tables[0], column)).transpose()?;
         let account = config.roots.get(&name).and_then(|root| root.account.as_deref());
-        let info = describe(sql, &name).await?;
-        let account = account.and_then(|column| unique_text(&tables[0], &info, column));
+        let account = account.and_then(|column| unique_text(&tables[0], &infos[0], column));
         roots.push(Arc::new(Root { account, tables, game_table_count, auto_increment, nickname }));
     }
     Ok(roots)
@@ -156,14 +156,14 @@ async fn resolve_table(
     clock: &Clock,
     id: TableId,
     described: Described,
+    info: &TableInfo,
 ) -> Result<Table> {
     let Described { shape, layout, kinds, .. } = described;
-    let info = describe(sql, &layout.name).await?;
     // Nothing says which columns such a key is computed from.
     let is_computed = |part: &String| info.column(part).is_none_or(|part| part.generated);
     let has_computed_key = info.unique_keys.iter().flatten().any(is_computed);
     let (slots, other_keys): (Vec<_>, Vec<_>) = (info.unique_keys.iter())
-        .map(|key| ties::slot_key(key, &layout, &kinds, &info).ok_or(key))
+        .map(|key| ties::slot_key(key, &layout, &kinds, info).ok_or(key))
         .partition_result();
     let (mut columns, mut stamps, mut ids) = (Vec::new(), Vec::new(), None);
     for (index, (name, kind)) in (0..).zip(layout.columns.iter().zip(kinds)) {
@@ -181,7 +181,7 @@ async fn resolve_table(
         }
         if found.auto_increment && index != layout.owner {
             let owner = layout.column_name(layout.owner).to_lowercase();
-            let source = IdSource::new(sql, &info, found, &owner);
+            let source = IdSource::new(sql, info, found, &owner);
             let pool = Arc::new(source.open_pool(index).await);
             ids = Some(pool.clone());
             // It ends with the node's store thread.
