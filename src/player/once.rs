@@ -27,11 +27,13 @@ pub(super) struct OnceKeys(Option<Box<Kept>>);
 
 #[derive(Default)]
 struct Kept {
-    /// When each key expires, and its result.
-    results: HashMap<Arc<[u8]>, (i64, Box<[u8]>)>,
+    results: HashMap<Arc<[u8]>, Remembered>,
     by_expiry: BTreeSet<(i64, Arc<[u8]>)>,
     size_bytes: usize,
 }
+
+/// When a key expires, and its result.
+type Remembered = (i64, Box<[u8]>);
 
 /// The key, expiry and result in a row of [`ONCE_TABLE`].
 fn fields(row: &Row) -> Option<(&[u8], i64, &[u8])> {

@@ -45,7 +45,10 @@ fn an_update_that_fails_leaves_no_key_and_a_trade_runs_once_too() {
     let (ada, bob) = (login(&node, 1), login(&node, 2));
     let deal = |works: bool| {
         node.trade_with([&ada, &bob], move |[ada, bob], [tx, _]| {
-            tx.once("deal", |_| Ok::<_, Error>(pay(ada, bob, 10)))?;
+            tx.once("deal", |_| {
+                pay(ada, bob, 10);
+                Ok::<_, Error>(())
+            })?;
             assert!(works, "a bug");
             Ok(())
         })

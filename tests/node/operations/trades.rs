@@ -60,9 +60,30 @@ fn a_trade_that_fails_in_any_way_changes_nobody_and_frees_everybody() {
     let spoilers: [(Spoil, _, _); 5] = [
         (|_| Err(Error::new(ErrorKind::Conflict, "no deal")), ErrorKind::Conflict, "no deal"),
         (|_| panic!("a bug"), ErrorKind::Invalid, "a bug"),
-        (|him| Ok(him.profile.id = 9), ErrorKind::Invalid, "cannot change"),
-        (|him| Ok(him.profile.account = "knight1".into()), ErrorKind::Conflict, "taken"),
-        (|him| Ok(him.swords.extend(knight(1).swords.remove(1))), ErrorKind::Conflict, "taken"),
+        (
+            |him| {
+                him.profile.id = 9;
+                Ok(())
+            },
+            ErrorKind::Invalid,
+            "cannot change",
+        ),
+        (
+            |him| {
+                him.profile.account = "knight1".into();
+                Ok(())
+            },
+            ErrorKind::Conflict,
+            "taken",
+        ),
+        (
+            |him| {
+                him.swords.extend(knight(1).swords.remove(1));
+                Ok(())
+            },
+            ErrorKind::Conflict,
+            "taken",
+        ),
     ];
     for (spoil, kind, words) in spoilers {
         for other in [bob.party(), knights.party(3)] {
