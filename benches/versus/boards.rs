@@ -5,6 +5,7 @@
 
 use std::{
     hint::black_box,
+    path::Path,
     process::Command,
     sync::LazyLock,
     time::{Duration, Instant},
@@ -34,7 +35,7 @@ pub(crate) const CASES: &[Case] = &[
 
 const PLAYERS: u64 = 10_000_000;
 const DURATION: Duration = Duration::from_secs(1);
-const PIPELINE: u64 = 1000;
+pub(crate) const PIPELINE: u64 = 1000;
 /// Makes this program churn one index and print the outcome, with no other memory in the way.
 const CHURN_VARIABLE: &str = "GAMENODE_BENCH_CHURN";
 
@@ -45,6 +46,7 @@ const SPREADS: [Spread; 3] = [
     ("skewed", "10000000000000 / (h + 1)", |h| 10_000_000_000_000 / (h + 1)),
     ("tied", "h % 8", |h| h % 8),
 ];
+pub(crate) const UNIFORM: Spread = SPREADS[0];
 const SCATTER: (u64, u64) = (2_654_435_761, 4_294_967_291);
 
 /// Own ranks and tops a second.
@@ -53,8 +55,8 @@ static QUERIES: LazyLock<[(f64, f64); 3]> = LazyLock::new(|| SPREADS.map(ask_nod
 static CHURN: LazyLock<[(f64, f64); 3]> = LazyLock::new(|| SPREADS.map(churn_in_child));
 static REDIS: LazyLock<[Baseline; 3]> = LazyLock::new(|| SPREADS.map(ask_redis));
 
-struct Baseline {
-    ranks: f64,
+pub(crate) struct Baseline {
+    pub(crate) ranks: f64,
     tops: f64,
     moves: f64,
     bytes: f64,
@@ -90,7 +92,7 @@ fn first_score((.., score): Spread, id: u64) -> u64 {
     score(id * SCATTER.0 % SCATTER.1)
 }
 
-fn any_player() -> u64 {
+pub(crate) fn any_player() -> u64 {
     fastrand::u64(1..=PLAYERS)
 }
 
@@ -105,10 +107,8 @@ fn rate(mut batch: impl FnMut()) -> f64 {
 }
 
 /// The index answers alike on any store, and SQLite takes the rows fastest.
-fn ask_node(spread: Spread) -> (f64, f64) {
-    let folder = tempfile::tempdir().unwrap();
-    let file = folder.path().join("game.db");
-    let start = || Node::builder(Config::embedded(&file)).players::<Hero>().start().wait().unwrap();
+pub(crate) fn filled_node(spread: Spread, file: &Path) -> Node {
+    let start = || Node::builder(Config::embedded(file)).players::<Hero>().start().wait().unwrap();
     start().shutdown().wait().unwrap();
     let ((_, score, _), (factor, modulus)) = (spread, SCATTER);
     let fill = format!(
@@ -123,8 +123,14 @@ fn ask_node(spread: Spread) -> (f64, f64) {
         database.close().await.unwrap();
     });
     let node = start();
+    node.board("points").unwrap().loaded().wait().unwrap();
+    node
+}
+
+fn ask_node(spread: Spread) -> (f64, f64) {
+    let folder = tempfile::tempdir().unwrap();
+    let node = filled_node(spread, &folder.path().join("game.db"));
     let board = node.board("points").unwrap();
-    board.loaded().wait().unwrap();
 
     let place = |id: u64| board.place(id.cast_signed()).wait().unwrap().unwrap();
     let checked = any_player();
@@ -166,7 +172,7 @@ fn resident_bytes() -> f64 {
 }
 
 /// The kindest zset: members are bare ids, so it does not even rank ties by time.
-fn ask_redis(spread: Spread) -> Baseline {
+pub(crate) fn ask_redis(spread: Spread) -> Baseline {
     let server = RedisServer::start();
     let mut redis = redis::Client::open(server.url()).unwrap().get_connection().unwrap();
     let mut entries: Vec<_> = (1..=PLAYERS).map(|id| (first_score(spread, id), id)).collect();

@@ -30,13 +30,13 @@ pub(crate) const CASES: &[Case] = &[
     ("update-1", latency),
 ];
 
-const PLAYERS: i64 = 100_000;
-const DURATION: Duration = Duration::from_secs(15);
+pub(crate) const PLAYERS: i64 = 100_000;
+pub(crate) const DURATION: Duration = Duration::from_secs(15);
 /// The longest that the node lets a change wait, and so the kindest interval for the baseline.
 const WRITE_BACK_INTERVAL: Duration = Duration::from_secs(5);
 
-struct Measured {
-    per_second: f64,
+pub(crate) struct Measured {
+    pub(crate) per_second: f64,
     /// Of every 64th update.
     latencies: Vec<Duration>,
 }
@@ -54,7 +54,7 @@ fn latency(name: &str) {
 }
 
 /// Which player the update `number` changes, and the score that it submits.
-fn workload(number: u64) -> (usize, Option<u32>) {
+pub(crate) fn workload(number: u64) -> (usize, Option<u32>) {
     let mut random = fastrand::Rng::with_seed(number);
     (random.usize(..PLAYERS as usize), number.is_multiple_of(5).then(|| random.u32(..1_000_000)))
 }
@@ -78,15 +78,19 @@ async fn measure(
     finish();
     let per_second = per_second(updates, started);
 
+    check_sql(servers, updates).await;
+    Measured { per_second, latencies: latencies.take() }
+}
+
+pub(crate) async fn check_sql(servers: &Servers, updates: u64) {
     let sql = connect_sql(&servers.mysql.url(), 1).await;
     let sum =
         Statement::from_string(DbBackend::MySql, "SELECT CAST(SUM(exp) AS UNSIGNED) FROM player");
     assert_eq!(sql.query_one_raw(sum).await.unwrap().unwrap().try_get_by_index(0), Ok(updates));
-    Measured { per_second, latencies: latencies.take() }
 }
 
 /// The starter game with only its `points` board, so that both sides move a score equally often.
-fn start_node(mut config: Config) -> Node {
+pub(crate) fn start_node(mut config: Config) -> Node {
     config.boards.retain(|name, _| name == "points");
     let node = Node::builder(config).players::<Hero>().start().wait().unwrap();
     populate(&node.players(), PLAYERS, |id| {
@@ -114,7 +118,7 @@ fn ours(in_flight: usize) -> Measured {
 }
 
 /// State in memory, one pipeline for each update, and a thread that writes the dirty back.
-fn by_hand(in_flight: usize) -> Measured {
+pub(crate) fn by_hand(in_flight: usize) -> Measured {
     let servers = Servers::start();
     let mut config = servers.config();
     config.redis_url = None;

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 /// One cell. Dates, decimals, enums and JSON are held as the text that SQL accepts for them.
 ///
 /// The order of the variants is part of the stored formats.
-#[derive(Clone, Debug, Default, Encode, Decode)]
+#[derive(Clone, Debug, Default, Encode, Decode, serde::Serialize, serde::Deserialize)]
 pub enum Value {
     /// SQL's NULL.
     #[default]

@@ -93,7 +93,8 @@ fn a_version_holds_across_restarts_and_sees_other_writers() {
 
     let earn = |node: &Node, version| {
         let steps = vec![Step::add("player", [], "gold", 1)];
-        let patch = Patch { steps, if_version: Some(version), wants_version: true };
+        let patch =
+            Patch { steps, if_version: Some(version), wants_version: true, ..Patch::default() };
         node.records("player").unwrap().patch(id, patch).wait().map(|done| done.version.unwrap())
     };
     let node = realm.start();
@@ -157,7 +158,7 @@ fn any_tables_are_served_as_the_database_describes_them() {
             Step::add("pilot", [], "speed", 2),
             Step::delete("ship", [doomed]),
         ];
-        let last = Patch { steps, if_version: None, wants_version: true };
+        let last = Patch { steps, wants_version: true, ..Patch::default() };
         let version = pilots.patch(id, last).wait().unwrap().version;
         node.shutdown().wait().unwrap();
         realm.config.redis_url = None;

@@ -45,6 +45,15 @@ pub struct Records {
 #[derive(Clone)]
 pub struct Session(Arc<dyn AnyLogin>);
 
+/// One player of a [`trade`](Records::trade).
+#[derive(Clone, Debug)]
+pub enum Party {
+    /// Whether he is logged in or not.
+    Id(PlayerId),
+    /// Only while this login lasts.
+    Login(Session),
+}
+
 impl Records {
     /// The name of the root table.
     pub fn root(&self) -> &str {
@@ -66,7 +75,29 @@ impl Records {
         self.players.login(id)
     }
 
-    /// All of a player's rows, without logging him in.
+    /// Logs in by account. With `sign_up` it is like [`Players::login_or_create`], and fills in
+    /// the newcomer's account.
+    pub fn login_by_account(
+        &self,
+        account: &str,
+        sign_up: Option<Vec<NewRow>>,
+    ) -> Pending<Session> {
+        self.players.login_by_account(account, sign_up)
+    }
+
+    /// Like [`Players::find`].
+    pub fn find(&self, account: &str) -> Pending<PlayerId> {
+        self.players.find(account)
+    }
+
+    /// Changes several players, all or nothing, like [`Node::trade`](crate::Node::trade).
+    ///
+    /// Only the first patch may have a `once_key`, which covers them all.
+    pub fn trade(&self, parties: Vec<(Party, Patch)>) -> Pending<Vec<Patched>, PatchError> {
+        self.players.trade(parties)
+    }
+
+    /// All of a player's rows, like [`Players::look`].
     pub fn look(&self, id: PlayerId) -> Pending<Snapshot> {
         self.players.look(id)
     }

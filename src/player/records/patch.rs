@@ -1,5 +1,7 @@
 //! A change to one player, as data.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Value, Version};
 use crate::{
     board::Score,
@@ -15,11 +17,15 @@ pub struct Patch {
     pub if_version: Option<Version>,
     /// Whether to work out the version afterwards. Like `if_version`, it reads all of his rows.
     pub wants_version: bool,
+    /// Runs the patch once under this key, as [`Tx::once`](crate::Tx::once) does.
+    pub once_key: Option<Vec<u8>>,
+    /// See [`Tx::await_sql_commit`](crate::Tx::await_sql_commit).
+    pub await_sql: bool,
 }
 
 /// One step of a [`Patch`].
 ///
-/// A `key` is the row's primary key without the owner, in the order of
+/// An empty `table` is the root table. A `key` is the row's primary key without the owner, in the order of
 /// [`TableSchema::key`](super::TableSchema::key). It is empty in a one-row table.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -53,7 +59,7 @@ pub struct NewRow {
 }
 
 /// What a [`Patch`] came to.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Patched {
     /// What each step gives, or NULL.

@@ -8,6 +8,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
     player::Tx,
     state::{Diff, Load, Place, PlayerState, Stored},
+    tier::account_column,
 };
 
 /// One player's rows in one table of a draft.
@@ -19,6 +20,46 @@ struct Sheet<'a> {
 
 /// The body of an update.
 pub(super) fn apply<S: PlayerState>(
+    state: &mut S,
+    tx: &mut Tx<'_>,
+    mut patch: Patch,
+) -> Result<Patched, PatchError> {
+    if patch.await_sql {
+        tx.await_sql_commit();
+    }
+    match patch.once_key.take() {
+        Some(key) => tx.once(key, |tx| run(state, tx, patch)),
+        None => run(state, tx, patch),
+    }
+}
+
+/// The body of a trade, which has a state, a `Tx` and a patch for each party.
+pub(super) fn apply_all<S: PlayerState>(
+    states: Vec<&mut S>,
+    txs: &mut [Tx<'_>],
+    mut patches: Vec<Patch>,
+) -> Result<Vec<Patched>, PatchError> {
+    let Some((first_tx, other_txs)) = txs.split_first_mut() else { return Ok(Vec::new()) };
+    let key = patches[0].once_key.take();
+    if patches.iter().any(|patch| patch.once_key.is_some()) {
+        return Err(Error::invalid("the `once_key` of a trade goes with its first party").into());
+    }
+    if patches.iter().any(|patch| patch.await_sql) {
+        first_tx.await_sql_commit();
+    }
+    let run_all = |first_tx: &mut Tx<'_>| {
+        let mut parties = states.into_iter().zip(patches);
+        let first = parties.next().map(|(state, patch)| run(state, first_tx, patch));
+        let others = parties.zip(other_txs).map(|((state, patch), tx)| run(state, tx, patch));
+        first.into_iter().chain(others).collect()
+    };
+    match key {
+        Some(key) => first_tx.once(key, run_all),
+        None => run_all(first_tx),
+    }
+}
+
+fn run<S: PlayerState>(
     state: &mut S,
     tx: &mut Tx<'_>,
     patch: Patch,
@@ -59,8 +100,15 @@ pub(super) fn apply<S: PlayerState>(
     Ok(patched)
 }
 
-/// The state of a player who has yet to be created.
-pub(super) fn newcomer<S: PlayerState>(root: &Root, rows: Vec<NewRow>) -> Result<S> {
+/// The state of a player who has yet to be created, perhaps with an `account` that `rows` lack.
+pub(super) fn newcomer<S: PlayerState>(
+    root: &Root,
+    mut rows: Vec<NewRow>,
+    account: Option<&str>,
+) -> Result<S> {
+    if !rows.iter().any(|row| table_named(root, &row.table) == Ok(0)) {
+        rows.push(NewRow::new(root.name(), []));
+    }
     let tables = root.game_tables();
     let (mut loaded, mut later) = (vec![Vec::new(); tables.len()], Vec::new());
     for row in rows {
@@ -68,15 +116,18 @@ pub(super) fn newcomer<S: PlayerState>(root: &Root, rows: Vec<NewRow>) -> Result
         let table = &tables[position];
         match (table.shape, loaded[position].is_empty()) {
             (Shape::Many, _) => later.push(row),
-            (Shape::One, true) => loaded[position].push(whole_row(table, 0, cells(table, row)?)?),
+            (Shape::One, true) => {
+                let mut cells = cells(table, row)?;
+                if let (0, Some(account)) = (position, account) {
+                    cells.insert(0, (account_column(root)?, account.into()));
+                }
+                loaded[position].push(whole_row(table, 0, cells)?);
+            }
             (Shape::One, false) => {
                 let twice = format_args!("a player has only one row of {}", row.table);
                 return Err(Error::invalid(twice));
             }
         }
-    }
-    if loaded[0].is_empty() {
-        loaded[0].push(whole_row(&tables[0], 0, Vec::new())?);
     }
     let mut state: S = Load::state(tables, 0, loaded)?;
     for row in later {
@@ -222,7 +273,7 @@ impl<'a> Sheet<'a> {
 
 fn table_named(root: &Root, name: &str) -> Result<usize> {
     let names = || root.game_tables().iter().map(|table| &table.layout.name);
-    names().position(|known| known == name).ok_or_else(|| {
+    names().position(|known| name.is_empty() || known == name).ok_or_else(|| {
         let (root, known) = (root.name(), names().join(", "));
         Error::invalid(format_args!(
             "{root} has no table {:?}; it has {known}",

@@ -1,5 +1,6 @@
 //! All of a player's rows at one instant, and their version.
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::Value;
@@ -22,7 +23,7 @@ pub struct Snapshot {
 ///
 /// It depends on nothing else, so it holds across logins, nodes and restarts, and it notices what
 /// another program has written. Rows that have been changed back have their old version again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Version(pub [u8; 16]);
 
 impl Snapshot {

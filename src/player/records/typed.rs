@@ -1,26 +1,29 @@
 //! The typed handles, with their type hidden.
 
-use std::sync::Arc;
+use std::{any::Any, sync::Arc};
 
 use futures_util::{FutureExt, future::BoxFuture};
 
-use super::{NewRow, Patch, PatchError, Patched, Session, Snapshot, sheet};
+use super::{NewRow, Party, Patch, PatchError, Patched, Session, Snapshot, sheet};
 use crate::{
     data::{PlayerId, Root},
     error::Error,
     pending::Pending,
-    player::{LoginEnd, Player, Players},
+    player::{LoginEnd, Player, Players, trade::trade},
     state::PlayerState,
 };
 
 pub(super) trait AnyPlayers: Send + Sync {
     fn create(&self, rows: Vec<NewRow>) -> Pending<PlayerId>;
     fn login(&self, id: PlayerId) -> Pending<Session>;
+    fn login_by_account(&self, account: &str, sign_up: Option<Vec<NewRow>>) -> Pending<Session>;
+    fn find(&self, account: &str) -> Pending<PlayerId>;
+    fn trade(&self, parties: Vec<(Party, Patch)>) -> Pending<Vec<Patched>, PatchError>;
     fn look(&self, id: PlayerId) -> Pending<Snapshot>;
     fn patch(&self, id: PlayerId, patch: Patch) -> Pending<Patched, PatchError>;
 }
 
-pub(super) trait AnyLogin: Send + Sync {
+pub(super) trait AnyLogin: Any + Send + Sync {
     fn id(&self) -> PlayerId;
     fn snapshot(&self) -> Snapshot;
     fn patch(&self, patch: Patch) -> Pending<Patched, PatchError>;
@@ -35,26 +38,66 @@ struct Login<S: PlayerState> {
 
 impl<S: PlayerState> AnyPlayers for Players<S> {
     fn create(&self, rows: Vec<NewRow>) -> Pending<PlayerId> {
-        match sheet::newcomer(&self.home().root, rows) {
+        match sheet::newcomer(&self.home().root, rows, None) {
             Ok(state) => self.create(state),
             Err(error) => Pending::ready(Err(error)),
         }
     }
 
     fn login(&self, id: PlayerId) -> Pending<Session> {
-        let (login, root) = (self.login(id), self.home().root.clone());
-        Pending::spawn(&self.home().services.play_threads[0], async move {
-            Ok(Session(Arc::new(Login { player: login.await?, root })))
-        })
+        session(self, self.login(id))
+    }
+
+    fn login_by_account(&self, account: &str, sign_up: Option<Vec<NewRow>>) -> Pending<Session> {
+        match sign_up.map(|rows| sheet::newcomer(&self.home().root, rows, Some(account))) {
+            Some(Ok(newcomer)) => session(self, self.login_or_create(account, || newcomer)),
+            Some(Err(error)) => Pending::ready(Err(error)),
+            None => {
+                let (found, players) = (self.find(account), self.clone());
+                session(self, async move { players.login(found.await?).await })
+            }
+        }
+    }
+
+    fn find(&self, account: &str) -> Pending<PlayerId> {
+        self.find(account)
+    }
+
+    fn trade(&self, parties: Vec<(Party, Patch)>) -> Pending<Vec<Patched>, PatchError> {
+        let (parties, patches): (Vec<_>, Vec<_>) = parties.into_iter().unzip();
+        let typed = |party| match party {
+            Party::Id(id) => Some(self.party(id)),
+            Party::Login(session) => {
+                let login: &Login<S> = (&*session.0 as &dyn Any).downcast_ref()?;
+                Arc::ptr_eq(&login.root, &self.home().root).then(|| login.player.party())
+            }
+        };
+        let Some(parties) = parties.into_iter().map(typed).collect::<Option<Vec<_>>>() else {
+            return Pending::ready(Err(
+                Error::invalid("a login of the trade is of another root").into()
+            ));
+        };
+        trade(&self.home().services, parties, |states, txs| sheet::apply_all(states, txs, patches))
     }
 
     fn look(&self, id: PlayerId) -> Pending<Snapshot> {
-        self.update(id, |state, tx| Ok::<_, Error>(Snapshot::of(tx.root, tx.id, state)))
+        let root = self.home().root.clone();
+        self.look(id, move |state| Snapshot::of(&root, id, state))
     }
 
     fn patch(&self, id: PlayerId, patch: Patch) -> Pending<Patched, PatchError> {
         self.update(id, |state, tx| sheet::apply(state, tx, patch))
     }
+}
+
+fn session<S: PlayerState>(
+    players: &Players<S>,
+    login: impl Future<Output = Result<Player<S>, Error>> + Send + 'static,
+) -> Pending<Session> {
+    let root = players.home().root.clone();
+    Pending::spawn(&players.home().services.play_threads[0], async move {
+        Ok(Session(Arc::new(Login { player: login.await?, root })))
+    })
 }
 
 impl<S: PlayerState> AnyLogin for Login<S> {

@@ -1,0 +1,66 @@
+//! `gamenode serve`.
+
+use std::net::SocketAddr;
+
+use gamenode::{Config, ErrorKind, Node, serve::Server};
+
+use crate::{failure::Failure, output};
+
+/// Serve the players and boards in the settings over gRPC, until SIGTERM or Ctrl-C
+///
+/// The tables are read from the database at the start. Clients need the token in GAMENODE_TOKEN,
+/// or else in the file that `serve.token_file` names, which is made at the first start.
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Where to listen [default: `serve.listen`, else 127.0.0.1:7420]
+    #[arg(long, value_name = "ADDRESS:PORT")]
+    listen: Option<SocketAddr>,
+}
+
+impl Args {
+    pub(crate) fn run(self, mut config: Config) -> Result<(), Failure> {
+        config.serve.listen = self.listen.unwrap_or(config.serve.listen);
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        runtime.map_err(cannot_watch)?.block_on(async {
+            let node = Node::builder(config.clone()).configured_players().start().await?;
+            let served = serve(&node, &config).await;
+            let stopped = node.shutdown().await;
+            served.and(stopped.map_err(Failure::from))
+        })
+    }
+}
+
+async fn serve(node: &Node, config: &Config) -> Result<(), Failure> {
+    let stop = stop_signal().map_err(cannot_watch)?;
+    let server = Server::start(node, config)?;
+    output::note(format_args!("Listening on {}", server.address()));
+    output::note(format_args!("Clients need the token in {}", server.token().source()));
+    tokio::select! {
+        () = stop => output::note(format_args!("Draining")),
+        _ = node.replaced() => {}
+    }
+    Ok(server.drain().await?)
+}
+
+#[cfg(unix)]
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+#[cfg(windows)]
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move { _ = interrupt.recv().await })
+}
+
+fn cannot_watch(error: std::io::Error) -> Failure {
+    Failure::new(ErrorKind::Unavailable, format_args!("cannot watch for signals: {error}"))
+}

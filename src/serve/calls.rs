@@ -1,0 +1,219 @@
+//! Starts each request as a call of the library.
+
+use std::{
+    pin::Pin,
+    task::{Context, Poll},
+};
+
+use futures_util::{FutureExt, future::BoxFuture};
+use itertools::Itertools;
+
+use super::{
+    boards,
+    convert::{self, each, required},
+    logins::{Login, Logins},
+    proto::{
+        self, ChangeRequest, LoginRequest, LookRequest, TradeRequest, change_request,
+        login_request, look_request, reply::Outcome, request::Call,
+    },
+};
+use crate::{
+    Board, Config, Node,
+    error::{Error, ErrorKind, Result},
+    pending::Pending,
+    records::{Party, PatchError, Patched, Records},
+};
+
+/// What requests can reach.
+pub(super) struct Calls {
+    node: Node,
+    roots: Vec<Records>,
+    boards: foldhash::HashMap<String, Board>,
+}
+
+pub(super) enum Started {
+    Done(Outcome),
+    Running(Running),
+}
+
+/// A request under way. Dropping it does not cancel it.
+pub(super) enum Running {
+    /// The commonest, which this spares a box.
+    Change(Pending<Patched, PatchError>),
+    Other(BoxFuture<'static, Finished>),
+}
+
+pub(super) enum Finished {
+    Outcome(Outcome),
+    /// The stream has yet to give it a handle.
+    Login(Login),
+}
+
+impl Calls {
+    pub(super) fn new(node: &Node, config: &Config) -> Result<Self> {
+        let board = |name: &String| Ok::<_, Error>((name.clone(), node.board(name)?));
+        let boards = config.boards.keys().map(board).try_collect()?;
+        Ok(Self { node: node.clone(), roots: node.all_records().collect(), boards })
+    }
+
+    pub(super) fn start(&self, call: Option<Call>, logins: &Logins) -> Started {
+        self.try_start(call, logins).unwrap_or_else(|error| Started::Done(failed(error)))
+    }
+
+    fn try_start(&self, call: Option<Call>, logins: &Logins) -> Result<Started> {
+        Ok(match required(call, "call")? {
+            Call::Change(change) => {
+                Started::Running(Running::Change(match required(change.who, "who")? {
+                    change_request::Who::Login(handle) => {
+                        logins.get(handle)?.session.patch(convert::patch(change)?)
+                    }
+                    change_request::Who::Id(id) => {
+                        self.root(&change.root)?.patch(id, convert::patch(change)?)
+                    }
+                }))
+            }
+            Call::Query(query) => match self.boards.get(&query.board) {
+                Some(board) => boards::query(board, query)?,
+                None => boards::query(&self.node.board(&query.board)?, query)?,
+            },
+            Call::Login(login) => self.login(login)?,
+            Call::Logout(logout) => {
+                let done = Outcome::LoggedOut(proto::LoggedOut {});
+                match logins.get(logout.login) {
+                    Ok(login) => Started::from_pending(login.session.logout(), |()| done),
+                    Err(_) => Started::Done(done),
+                }
+            }
+            Call::Look(look) => self.look(look, logins)?,
+            Call::Create(create) => {
+                let created = self.root(&create.root)?.create(each(create.rows));
+                Started::from_pending(created, |id| Outcome::Created(proto::Created { id }))
+            }
+            Call::Trade(trade) => self.trade(trade, logins)?,
+            Call::Describe(_) => Started::Done(Outcome::Schema(self.schema())),
+        })
+    }
+
+    fn root(&self, name: &str) -> Result<&Records> {
+        let found = match &self.roots[..] {
+            [only] if name.is_empty() => Some(only),
+            roots => roots.iter().find(|records| records.root() == name),
+        };
+        found.ok_or_else(|| {
+            let known = self.roots.iter().map(Records::root).join(", ");
+            Error::new(ErrorKind::NotFound, format_args!("`root` must be one of: {known}"))
+        })
+    }
+
+    fn login(&self, request: LoginRequest) -> Result<Started> {
+        let records = self.root(&request.root)?.clone();
+        let session = match (required(request.who, "who")?, request.sign_up.is_empty()) {
+            (login_request::Who::Id(id), true) => records.login(id),
+            (login_request::Who::Id(_), false) => {
+                return Err(Error::invalid("`sign_up` needs an `account`, not an `id`"));
+            }
+            (login_request::Who::Account(account), true) => {
+                records.login_by_account(&account, None)
+            }
+            (login_request::Who::Account(account), false) => {
+                records.login_by_account(&account, Some(each(request.sign_up)))
+            }
+        };
+        // A task of its own, so that he is logged out even if the stream has gone meanwhile.
+        let login = tokio::spawn(async move { Ok(Login { session: session.await?, records }) });
+        let finished = login.map(|login| match login.unwrap_or_else(|_| Err(Error::stopped())) {
+            Ok(login) => Finished::Login(login),
+            Err(error) => Finished::Outcome(failed(error)),
+        });
+        Ok(Started::Running(Running::Other(finished.boxed())))
+    }
+
+    fn look(&self, request: LookRequest, logins: &Logins) -> Result<Started> {
+        let records = || self.root(&request.root).cloned();
+        let (records, snapshot) = match required(request.who, "who")? {
+            look_request::Who::Id(id) => (records()?, records()?.look(id).boxed()),
+            look_request::Who::Account(account) => {
+                let records = records()?;
+                (
+                    records.clone(),
+                    async move { records.look(records.find(&account).await?).await }.boxed(),
+                )
+            }
+            look_request::Who::Login(handle) => {
+                let login = logins.get(handle)?;
+                let player = convert::player(&login.records, login.session.snapshot());
+                return Ok(Started::Done(Outcome::Player(player)));
+            }
+        };
+        Ok(Started::later(snapshot, move |snapshot| {
+            Outcome::Player(convert::player(&records, snapshot))
+        }))
+    }
+
+    fn trade(&self, request: TradeRequest, logins: &Logins) -> Result<Started> {
+        let party = |change: ChangeRequest| {
+            let (records, party) = match required(change.who, "who")? {
+                change_request::Who::Id(id) => (self.root(&change.root)?, Party::Id(id)),
+                change_request::Who::Login(handle) => {
+                    let login = logins.get(handle)?;
+                    (&login.records, Party::Login(login.session.clone()))
+                }
+            };
+            Ok::<_, Error>((records, (party, convert::patch(change)?)))
+        };
+        let (roots, parties): (Vec<_>, Vec<_>) =
+            request.changes.into_iter().map(party).try_collect()?;
+        let records = required(roots.first(), "changes")?;
+        if !roots.iter().map(|records| records.root()).all_equal() {
+            return Err(Error::invalid("the players of a trade must be of one root"));
+        }
+        let traded = |changes| Outcome::Traded(proto::Traded { changes: each(changes) });
+        Ok(Started::from_pending(records.trade(parties), traded))
+    }
+
+    fn schema(&self) -> proto::Schema {
+        let root = |records: &Records| proto::RootSchema {
+            name: records.root().into(),
+            tables: each(records.tables().to_vec()),
+        };
+        let boards = self.boards.keys().cloned().sorted().collect();
+        proto::Schema { roots: self.roots.iter().map(root).collect(), boards }
+    }
+}
+
+impl Started {
+    pub(super) fn from_pending<T: Send + 'static, E: Into<proto::Failure> + Send + 'static>(
+        mut pending: Pending<T, E>,
+        convert: impl FnOnce(T) -> Outcome + Send + 'static,
+    ) -> Self {
+        match pending.try_take() {
+            Some(result) => Self::Done(result.map_or_else(failed, convert)),
+            None => Self::later(pending, convert),
+        }
+    }
+
+    fn later<T, E: Into<proto::Failure>>(
+        result: impl Future<Output = Result<T, E>> + Send + 'static,
+        convert: impl FnOnce(T) -> Outcome + Send + 'static,
+    ) -> Self {
+        let finished = result.map(|result| Finished::Outcome(result.map_or_else(failed, convert)));
+        Self::Running(Running::Other(finished.boxed()))
+    }
+}
+
+impl Future for Running {
+    type Output = Finished;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Finished> {
+        match &mut *self {
+            Self::Change(pending) => pending.poll_unpin(context).map(|result| {
+                Finished::Outcome(result.map_or_else(failed, |done| Outcome::Changed(done.into())))
+            }),
+            Self::Other(finished) => finished.poll_unpin(context),
+        }
+    }
+}
+
+fn failed(error: impl Into<proto::Failure>) -> Outcome {
+    Outcome::Failure(error.into())
+}
