@@ -22,6 +22,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `generate` | Writes entities for an existing database |
+//! | `check`, `drain` | Look after a realm without the game's code |
 //! | `import` | Loads scores in bulk |
 //! | `testkit` | The real node for a game's own tests |
 //! | `node` | Starts, wires and stops the actors |
@@ -44,6 +45,7 @@
 extern crate self as gamenode;
 
 mod board;
+mod check;
 mod clock;
 pub mod config;
 mod data;
@@ -77,7 +79,10 @@ pub use gamenode_derive::PlayerState;
 pub use sea_orm;
 
 pub use self::{
-    board::{Board, Bucket, Division, Entry, IntoScore, Page, Place, Ranking, Score, Walk},
+    board::{
+        Board, BoardChecked, Bucket, Division, Entry, IntoScore, Page, Place, Ranking, Score, Walk,
+    },
+    check::{Check, Checked, check},
     clock::Clock,
     config::Config,
     data::PlayerId,
@@ -93,7 +98,7 @@ pub use self::{
     },
     privacy::{Erased, Privacy},
     state::{Model, PlayerState, Rows},
-    tier::{Census, Editor, Hold, Tier, WarmUp},
+    tier::{Census, Editor, HashesChecked, Hold, Tier, WarmUp},
     write_back::{FrozenPlayer, ParkedGroup, Parking},
 };
 

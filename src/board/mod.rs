@@ -49,6 +49,7 @@ pub(crate) use self::{
     rules::Rules,
     scores::{BoardEvent, BoardEvents, ScoreDraft, ScoreEdit, Scores},
     standing::Standing,
+    zset::check_board,
 };
 pub use self::{
     division::Division,
@@ -56,4 +57,5 @@ pub use self::{
     handle::Board,
     score::{IntoScore, Score},
     walk::Walk,
+    zset::BoardChecked,
 };

@@ -4,6 +4,7 @@
 
 mod board_choice;
 mod bounds;
+mod check;
 mod close_season;
 mod demo;
 mod drain;
@@ -53,6 +54,7 @@ enum Command {
     Generate(generate::Args),
     Hold(hold::HoldArgs),
     Evict(hold::EvictArgs),
+    Check(check::Args),
     Drain(drain::Args),
     Parked(parked::Args),
 }
@@ -74,6 +76,7 @@ fn run(command: Command, settings: &Settings) -> Result<(), Failure> {
         Command::Hold(args) => args.run(&settings.load()?),
         Command::Parked(args) => args.run(settings),
         Command::Evict(args) => args.run(&settings.load()?),
+        Command::Check(args) => args.run(&settings.load()?),
         Command::Drain(args) => args.run(&settings.load()?),
         Command::Demo(args) => args.run(),
         Command::Import(args) => args.run(settings),

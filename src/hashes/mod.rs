@@ -1,5 +1,6 @@
 //! The `table:id` hashes: a cache of players in Redis, which counts only at the version in SQL.
 
+mod compare;
 mod fields;
 mod log;
 mod store;
@@ -9,6 +10,7 @@ mod tests;
 use std::{fmt, str::FromStr};
 
 pub(crate) use self::{
+    compare::Likeness,
     log::HashLog,
     store::{HashStore, HashWrite},
 };

@@ -19,15 +19,15 @@ use crate::{
     store::{Link, Redis},
 };
 
-const VERSION_FIELD: &str = "@version";
-const CHECKSUM_FIELD: &str = "@checksum";
+pub(super) const VERSION_FIELD: &str = "@version";
+pub(super) const CHECKSUM_FIELD: &str = "@checksum";
 const TIMEOUT: Duration = Duration::from_secs(2);
 /// Redis runs nothing else during a script, and the journal must not wait long.
 const KEYS_PER_SCRIPT: usize = 128;
 const FIELDS_PER_SCRIPT: usize = 2048;
 
 pub(crate) struct HashStore {
-    link: Link,
+    pub(super) link: Link,
     epoch: i64,
     last_serial: AtomicU64,
 }
@@ -226,7 +226,7 @@ impl HashStore {
         }
     }
 
-    fn key(&self, table: &Table, id: PlayerId) -> String {
+    pub(super) fn key(&self, table: &Table, id: PlayerId) -> String {
         self.key_in(&table.layout.name, id)
     }
 
@@ -237,11 +237,16 @@ impl HashStore {
 }
 
 /// The value of the version field. A hash of another schema or player does not match.
-fn tag(table: &Table, id: PlayerId, version: Version) -> String {
+pub(super) fn tag(table: &Table, id: PlayerId, version: Version) -> String {
     format!("{version}/{:x}/{id}", table.fingerprint)
 }
 
-fn parse(table: &Table, id: PlayerId, version: Version, hash: redis::Value) -> Option<Vec<Row>> {
+pub(super) fn parse(
+    table: &Table,
+    id: PlayerId,
+    version: Version,
+    hash: redis::Value,
+) -> Option<Vec<Row>> {
     let bytes =
         |value| if let redis::Value::BulkString(bytes) = value { bytes } else { Vec::new() };
     let mut fields: Vec<Field> = match table.shape {

@@ -16,7 +16,6 @@ mod viewer;
 use std::{any::Any, sync::Arc};
 
 use self::running::Running;
-#[cfg(test)]
 pub(crate) use self::schema::{Tables, resolve};
 pub(crate) use self::stores::Stores;
 pub use self::{builder::NodeBuilder, viewer::Viewer};

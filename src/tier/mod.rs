@@ -6,6 +6,7 @@
 
 mod actor;
 mod census;
+mod check;
 mod claim;
 mod demote;
 mod editor;
@@ -32,6 +33,7 @@ use tokio::sync::{Semaphore, SetOnce};
 
 pub(crate) use self::{
     actor::{Barrier, Request, TierActor},
+    check::check_hashes,
     claim::{Claim, Loaded, not_found},
     editor::RootTable,
     load::existing,
@@ -47,6 +49,7 @@ pub(crate) use self::{
 };
 pub use self::{
     census::{Census, Tier},
+    check::HashesChecked,
     editor::{Editor, Hold},
     warm::WarmUp,
 };

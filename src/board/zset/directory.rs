@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
+
 use crate::board::key::Key;
 
 /// Neighbouring buckets. Each holds the keys from its own low up to the next one's.
@@ -56,6 +58,12 @@ impl<B> Directory<B> {
             joining.last().map(|last| first..last + 1)
         })
     }
+}
+
+/// Reads the field `lows` of a board's head.
+pub(super) fn unpack_lows(bytes: &[u8]) -> Vec<Key> {
+    let words = bytes.as_chunks().0.iter().map(|word| u64::from_be_bytes(*word));
+    words.tuples().map(|words: (_, _, _, _, _)| Key::from_words(words.into())).collect()
 }
 
 /// Where to cut these positions so that the pieces have room to grow.

@@ -6,9 +6,11 @@
 //! - `origin`: where a new bucket's keys are copied from.
 //! - `head`: the numbering of writes, which shows when Redis has lost some.
 //! - `reader`: questions to the zsets.
+//! - `check`: comparing them with SQL.
 //! - `member`: a key as a zset's score and member.
 
 mod actor;
+mod check;
 mod directory;
 mod head;
 mod member;
@@ -18,6 +20,8 @@ mod reader;
 
 use std::time::Duration;
 
+pub use self::check::BoardChecked;
+pub(crate) use self::check::check_board;
 pub(super) use self::{head::Head, mirror::Mirror, reader::ZsetsAt};
 use super::{Bucket, key::Scale, rules::BoardRules};
 use crate::{

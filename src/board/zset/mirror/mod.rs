@@ -13,7 +13,12 @@ use itertools::Itertools;
 use redis::Pipeline;
 
 use self::bucket::{Bucket, audit, stage};
-use super::{Head, Zsets, actor::RankActor, directory::Directory, origin::Origin};
+use super::{
+    Head, Zsets,
+    actor::RankActor,
+    directory::{Directory, unpack_lows},
+    origin::Origin,
+};
 use crate::{
     board::{key::Key, live::Live, moves::Move, sql::SeasonRows},
     clock::Clock,
@@ -113,10 +118,7 @@ impl Mirror {
             head.ask(&read).await;
         let (names,): (Vec<String>,) =
             head.ask(redis::pipe().lrange(zsets.directory(), 0, -1)).await;
-        let words =
-            lows.iter().flat_map(|lows| lows.as_chunks().0).map(|word| u64::from_be_bytes(*word));
-        self.published.lows =
-            words.tuples().map(|words: (_, _, _, _, _)| Key::from_words(words.into())).collect();
+        self.published.lows = unpack_lows(&lows.unwrap_or_default());
         self.published.buckets = names.into_iter().map(|zset| self.bucket(zset)).collect();
         self.size = audit(&self.published, true).await?.iter().map(|bucket| bucket.size).sum();
         self.top_is_stale = true;
