@@ -37,7 +37,10 @@ pub(super) fn to_rows(table: &Table, fields: &[Field]) -> Option<Vec<Row>> {
             }
             Some(vec![row])
         }
-        Shape::Many => fields.iter().map(|(_, bytes)| decode(&mut bytes.as_slice()).ok()).collect(),
+        Shape::Many => {
+            let rows = fields.iter().map(|(_, bytes)| decode(&mut bytes.as_slice()).ok());
+            rows.map(|row| row.filter(|row: &Row| row.len() == table.columns.len())).collect()
+        }
     }
 }
 

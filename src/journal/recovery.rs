@@ -22,6 +22,11 @@ pub(super) async fn replay(seat: &Seat, epoch: i64, position: u64, stream: &Stre
                 );
                 break 'journal;
             }
+            if let Err(damage) = frame.open() {
+                // An operator who gives the journal up then loses only this frame and later ones.
+                batch.commit(seat).await?;
+                return Err(damage);
+            }
             batch.add(frame)?;
             if batch.is_full() {
                 batch.commit(seat).await?;

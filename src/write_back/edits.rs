@@ -37,7 +37,12 @@ impl Edits {
         let contents = frame.open()?;
         for &(table, mut layout) in &contents.layouts {
             if self.layout(table).is_none() {
-                self.learn(table, decode(&mut layout)?);
+                let layout: Layout = decode(&mut layout)?;
+                let named = layout.key.iter().copied().chain([layout.owner]);
+                if named.max().is_some_and(|column| usize::from(column) >= layout.columns.len()) {
+                    return Err(Error::damaged("a frame's table lacks a column of its key"));
+                }
+                self.learn(table, layout);
             }
         }
         Ok(contents)
@@ -83,13 +88,15 @@ impl Edits {
     /// Adds the next change, whose tables have been learnt, and takes what it needs out of it.
     #[inline]
     pub(crate) fn add(&mut self, change: &mut [RowOp]) -> Result<()> {
+        if !change.iter().all(|op| self.layout(op.table).is_some_and(|layout| fits(op, layout))) {
+            return Err(Error::damaged("a frame has a row that fits none of its tables"));
+        }
         if change.iter().any(|op| op.owner != change[0].owner) {
             self.join_handovers(change);
         }
         for op in change {
             let table = self.tables.get_mut(usize::from(op.table)).and_then(Option::as_mut);
-            let table = table.ok_or_else(|| Error::damaged("a frame leaves out a table"))?;
-            if let Err(error) = table.add(op) {
+            if let Some(Err(error)) = table.map(|table| table.add(op)) {
                 self.contradiction.get_or_insert(error);
             }
         }
@@ -152,6 +159,18 @@ impl TableEdits {
         }
         Ok(())
     }
+}
+
+/// A checksum does not vouch for whoever wrote the frame.
+#[inline]
+fn fits(op: &RowOp, layout: &Layout) -> bool {
+    let width = layout.columns.len();
+    op.key.len() == layout.key.len()
+        && match &op.edit {
+            Edit::Insert(row) | Edit::Put(row) => row.len() == width,
+            Edit::Update(cells) => cells.iter().all(|cell| usize::from(cell.0) < width),
+            Edit::Delete => true,
+        }
 }
 
 fn merge(cells: &mut Cells, newer: &mut Cells) {
