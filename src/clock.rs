@@ -37,12 +37,21 @@ struct CoarseHand {
 impl Clock {
     /// Moves the time forward. The node acts on it within a second.
     pub fn advance(&self, by: Duration) {
-        self.0.offset_micros.fetch_add(by.as_micros() as i64, Relaxed);
+        self.jump(by.as_micros() as i64);
+    }
+
+    /// Moves the time back, as a correction of the machine's clock can.
+    pub fn rewind(&self, by: Duration) {
+        self.jump(-(by.as_micros() as i64));
+    }
+
+    fn jump(&self, micros: i64) {
+        self.0.offset_micros.fetch_add(micros, Relaxed);
         self.tick();
         self.0.jumps.send_replace(());
     }
 
-    /// Changes with each [`advance`](Self::advance).
+    /// Changes each time that a test moves the time.
     pub(crate) fn jumps(&self) -> watch::Receiver<()> {
         self.0.jumps.subscribe()
     }

@@ -6,6 +6,9 @@ mod actix_web_host;
 mod bags;
 mod boards;
 #[cfg(feature = "cli")]
+mod chaos;
+mod check;
+#[cfg(feature = "cli")]
 mod cli;
 mod crashes;
 mod drain;
@@ -20,6 +23,7 @@ mod parking;
 mod players;
 mod realm;
 mod records;
+mod restore;
 mod schema;
 #[path = "../support/servers.rs"]
 mod servers;
