@@ -109,11 +109,11 @@ impl Postman {
                 let letters = letters.map(|&(number, _, id)| (id, number)).collect_vec();
                 let ids = targets(&letters);
                 let places = self.tiers.locate(home.root(), &ids).await?;
-                let is_here = |id: &PlayerId| places[id] == Whereabouts::ThisNode;
+                let is_here = |id: &PlayerId| places[id] == Whereabouts::Here;
                 self.hand_out(&**home, ids.into_iter().filter(is_here).collect()).await?;
                 let unheld =
-                    letters.into_iter().filter(|(id, _)| places[id] == Whereabouts::NoNode);
-                self.rest(home.root(), &unheld.collect_vec(), Whereabouts::NoNode).await?;
+                    letters.into_iter().filter(|(id, _)| places[id] == Whereabouts::Nowhere);
+                self.rest(home.root(), &unheld.collect_vec(), Whereabouts::Nowhere).await?;
             }
             match due.get(PAGE - 1) {
                 Some((number, ..)) => after = *number,
@@ -142,7 +142,7 @@ impl Postman {
         timeout(DELIVERY_PATIENCE, join_all(opened)).await.ok();
         self.commit().await?;
         let unknown = unknown.iter().map(|letter| (letter.address.id, letter.number)).collect_vec();
-        self.rest(root, &unknown, Whereabouts::ThisNode).await
+        self.rest(root, &unknown, Whereabouts::Here).await
     }
 
     /// Takes letters, each a target and a number, out of the poll if the target is still `at`.

@@ -17,9 +17,9 @@ use crate::{
 /// Which node has a player in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Whereabouts {
-    ThisNode,
-    AnotherNode,
-    NoNode,
+    Here,
+    Elsewhere,
+    Nowhere,
 }
 
 impl Tiers {
@@ -52,11 +52,11 @@ impl Tiers {
     fn whereabouts(&self, ids: &[PlayerId], known: &[Presence]) -> HashMap<PlayerId, Whereabouts> {
         let held = known.iter().filter_map(|player| match player.holder? {
             Holder::Node { epoch } if epoch == self.seat.epoch => {
-                Some((player.id, Whereabouts::ThisNode))
+                Some((player.id, Whereabouts::Here))
             }
-            Holder::Node { .. } => Some((player.id, Whereabouts::AnotherNode)),
+            Holder::Node { .. } => Some((player.id, Whereabouts::Elsewhere)),
             Holder::Program { .. } => None,
         });
-        ids.iter().map(|&id| (id, Whereabouts::NoNode)).chain(held).collect()
+        ids.iter().map(|&id| (id, Whereabouts::Nowhere)).chain(held).collect()
     }
 }

@@ -105,7 +105,7 @@ fn erasing_waits_for_a_dead_nodes_journal_and_needs_no_running_node() {
     realm.config.tiers.handover_timeout = std::time::Duration::from_secs(1);
     let node = start(&realm);
     let (ada, bo) = (veteran(&node, "ada"), veteran(&node, "bo").id());
-    ada.update(|hero| drop(hero.items.insert(item::Model::new(8, 1)))).wait().unwrap();
+    ada.update(|hero| _ = hero.items.insert(item::Model::new(8, 1))).wait().unwrap();
     let id = ada.id();
     drop((ada, node));
     let privacy = Privacy::open(&realm.config).wait().unwrap();
@@ -127,7 +127,7 @@ fn parked_changes_are_exported_and_erased_too() {
     let node = start(&realm);
     realm.execute("CREATE TRIGGER no BEFORE INSERT ON item BEGIN SELECT RAISE(ABORT, 'no'); END");
     let (players, id) = (node.players::<Hero>(), create(&node, "ada"));
-    drop(players.update(id, |hero, _| drop(hero.items.insert(item::Model::new(8, 1)))).wait());
+    drop(players.update(id, |hero, _| _ = hero.items.insert(item::Model::new(8, 1))).wait());
     let privacy = Privacy::open(&realm.config).wait().unwrap();
     let parked = json!([format!("insert item (player_id={id} item_id=8) count=1")]);
     eventually(|| privacy.export("player", id).wait().unwrap()["gamenode_parked"] == parked);
