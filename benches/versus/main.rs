@@ -10,6 +10,7 @@ mod import;
 mod logins;
 #[path = "../../tests/support/servers.rs"]
 mod servers;
+mod trades;
 mod updates;
 
 use std::process::ExitCode;
@@ -21,6 +22,8 @@ type Case = (&'static str, fn(&str));
 const AREAS: &[&[Case]] = &[
     // Acknowledged updates.
     updates::CASES,
+    // Trades, and updates of large players.
+    trades::CASES,
     // Ranks among 10 million.
     boards::CASES,
     // Logins and the warm-up.
