@@ -56,11 +56,10 @@ impl Client {
         mut check: impl FnMut(u64, Outcome),
     ) -> u64 {
         let (mut sent, mut answered) = (0, 0);
-        let parts: u64 = std::env::var("PARTS").map_or(2, |parts| parts.parse().unwrap());
         loop {
-            // In parts, so that the server works on one while the client makes the next.
+            // In halves, so that the server works on one while the client makes the next.
             while sent - answered < in_flight && more(sent) {
-                let tags = sent..(sent + in_flight / parts).min(answered + in_flight);
+                let tags = sent..(sent + in_flight / 2).min(answered + in_flight);
                 sent = tags.end;
                 let requests = tags.map(|tag| Request { tag, call: Some(call(tag)) }).collect();
                 self.requests.send(Requests { requests }).unwrap();

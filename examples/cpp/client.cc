@@ -51,7 +51,8 @@ void play(Stream& stream) {
   Step::Submit* score = buy.mutable_change()->add_steps()->mutable_submit();
   score->set_board("points");
   score->set_score(1200);
-  std::cout << "gold left: " << call(stream, buy).changed().results(0).integer() << '\n';
+  Changed bought = call(stream, buy).changed();
+  std::cout << "gold left: " << bought.results(0).integer() << '\n';
 
   Request ask;
   ask.mutable_query()->set_board("points");

@@ -86,7 +86,8 @@ class Server:
         self.log = ""
         while "Listening on " not in (line := self.process.stderr.readline()):
             self.log += line
-            assert line, self.log
+            if not line:
+                raise AssertionError(f"exit code {self.stop()}: {self.log}")
         self.address = line.split()[-1]
         self.secret = environment.get("GAMENODE_TOKEN") or Path("gamenode.token").read_text()
         self.token = [("authorization", "Bearer " + self.secret)]
@@ -104,7 +105,8 @@ class Server:
         """Returns the exit code."""
         if self.process.returncode is None:
             self.process.terminate()
-            self.log += self.process.communicate(timeout=PATIENCE_SECONDS)[1]
+            with self.process:
+                self.log += self.process.stderr.read()
         return self.process.returncode
 
 
