@@ -184,7 +184,7 @@ impl Reader for Cursor<'_, '_> {
 
     #[inline]
     fn consume(&mut self, length: usize) {
-        self.0.split_off(..length);
+        *self.0 = self.0.get(length..).unwrap_or_default();
     }
 }
 

@@ -46,11 +46,13 @@ pub(super) struct Login<S: PlayerState> {
 /// The actor of a player who is now in memory, or the reason why he is not.
 pub(super) type Host<'a, S> = Result<(&'a mut PlayerActor<S>, &'a mut Context<PlayerActor<S>>)>;
 
+type Errand<S> = Box<dyn FnOnce(Host<'_, S>) + Send>;
+
 /// Has the player loaded, if he is not, and then runs an errand.
 pub(super) struct Visit<S: PlayerState> {
     /// Whether the player himself is there.
     pub(super) seen: bool,
-    pub(super) errand: Box<dyn FnOnce(Host<'_, S>) + Send>,
+    pub(super) errand: Errand<S>,
 }
 
 /// A [`Visit`] in the mailbox. Later updates of his login, if he has one, queue behind it.

@@ -29,7 +29,7 @@ fn a_player_is_there_after_a_logout_a_shutdown_and_a_crash() {
 
         let ada = players.login(id).wait().unwrap();
         assert_eq!(ada.read(Hero::clone), expected);
-        ada.update(|hero| drop(hero.items.remove(1))).wait().unwrap();
+        assert!(ada.update(|hero| hero.items.remove(1).is_some()).wait().unwrap());
         ada.update(|hero| hero.profile.nickname = "Countess".into()).wait().unwrap();
         ada.submit("points", 42).wait().unwrap();
         node.shutdown().wait().unwrap();

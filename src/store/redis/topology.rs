@@ -189,6 +189,7 @@ fn with_address(url: &Url, address: &str) -> Option<Url> {
 #[cfg(feature = "tls")]
 fn prepare_tls() -> Result<(), &'static str> {
     // The client panics if the host has linked two providers and chosen neither.
+    #[allow(deprecated, reason = "the other provider needs CMake to build")]
     rustls::crypto::ring::default_provider().install_default().ok();
     Ok(())
 }
