@@ -81,6 +81,9 @@ const DEADLOCK: &str = "BEGIN; INSERT INTO ballast SELECT a.id FROM player a, pl
     SELECT seat FROM gamenode_seat FOR UPDATE; DO SLEEP(0.35); \
     SELECT id FROM player FOR UPDATE; SELECT id FROM gamenode_presence FOR UPDATE; ROLLBACK";
 
+/// This waits for running statements and holds up commits, for which those may be waiting.
+const READ_ONLY: &str = "SET SESSION lock_wait_timeout = 1; SET GLOBAL read_only = 1";
+
 impl Fault {
     /// Each kind once, and then random ones up to `count`, the slow kinds less often.
     pub(super) fn schedule(count: Option<usize>, random: &mut fastrand::Rng) -> Vec<Self> {
@@ -163,17 +166,11 @@ impl Fault {
             }
             Self::MySqlStalled => stall(cluster, cluster.realm.mysql.as_ref().unwrap().pid()),
             Self::MySqlReadOnly => {
-                cluster.realm.execute("SET GLOBAL read_only = 1");
+                wait_until("MySQL is read-only", || gets_its_locks(cluster, READ_ONLY));
                 cluster.play_for(150..450);
                 cluster.realm.execute("SET GLOBAL read_only = 0");
             }
-            Self::MySqlDeadlocking => block_on(async {
-                let database = Database::connect(cluster.realm.database_url()).await.unwrap();
-                if let Err(error) = database.execute_unprepared(DEADLOCK).await {
-                    assert!(error.to_string().contains("Deadlock"), "{error}");
-                }
-                database.close().await.unwrap();
-            }),
+            Self::MySqlDeadlocking => _ = gets_its_locks(cluster, DEADLOCK),
             Self::LinkCut(store) => store.disturb(cluster, place, Mode::Cut),
             Self::LinkDelayed(store) => {
                 let delay = Duration::from_millis(cluster.random.u64(5..150));
@@ -240,6 +237,15 @@ impl Store {
         cluster.play_for(100..450);
         self.link(cluster, place).set(Mode::Open);
     }
+}
+
+fn gets_its_locks(cluster: &Cluster, statements: &str) -> bool {
+    block_on(async {
+        let database = Database::connect(cluster.realm.database_url()).await.unwrap();
+        let failure = database.execute_unprepared(statements).await.err();
+        database.close().await.unwrap();
+        failure.inspect(|error| assert!(error.to_string().contains("lock"), "{error}")).is_none()
+    })
 }
 
 /// Now and then for longer than a node waits for Redis.
@@ -326,7 +332,9 @@ fn damage_frame(cluster: &mut Cluster, place: usize) {
         let is_report = |line: &String| line.contains(&journal) && line.contains("checksum");
         cluster.nodes.iter().any(|node| node.heard().log.iter().any(is_report))
     });
-    assert_eq!(cluster.open_seats(), NODES);
+    let position = format!("SELECT position FROM gamenode_seat WHERE journal = '{journal}'");
+    let number: i64 = frame.split_once('-').unwrap().1.parse().unwrap();
+    assert_eq!(cluster.realm.query::<i64>(&position), [number - 1]);
     assert_eq!(cluster.redis().cli(&["EVAL", FLIP_A_FRAME, "1", &journal, &frame]), frame);
 }
 
