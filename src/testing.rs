@@ -134,6 +134,22 @@ pub(crate) fn table(
     Table::new(id, shape, layout, columns.iter().map(column).collect())
 }
 
+/// Changes, inserts, removes or cuts off bytes, one to three times.
+pub(crate) fn mutate(random: &mut Rng, bytes: &mut Vec<u8>) {
+    for _ in 0..random.u8(1..4) {
+        let place = random.usize(..=bytes.len());
+        // Small bytes are tags and lengths, and the highest announce long integers.
+        let byte = [random.u8(..8), random.u8(251..), random.u8(..)][random.usize(..3)];
+        match random.u8(..8) {
+            _ if place == bytes.len() => bytes.push(byte),
+            0 => bytes.truncate(place),
+            1 => bytes.insert(place, byte),
+            2 => drop(bytes.remove(place)),
+            _ => bytes[place] = byte,
+        }
+    }
+}
+
 /// NULL, or an awkward value of that kind.
 pub(crate) fn any_value(random: &mut Rng, kind: Kind) -> Value {
     let length = random.usize(0..5);

@@ -2,6 +2,8 @@
 
 mod compare;
 mod fields;
+#[cfg(test)]
+mod fuzz;
 mod log;
 mod store;
 #[cfg(test)]

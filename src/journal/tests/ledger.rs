@@ -9,7 +9,7 @@ fn a_waiter_is_released_exactly_when_one_of_the_stores_has_all_its_frames() {
     let mut random = seeded();
     // The largest makes an append stop short.
     let bodies = [1, 100, 3 << 20].map(|length| Arc::new(vec![0; length]));
-    for _ in 0..100 {
+    for _ in 0..3000 {
         let mut ledger = Ledger::new();
         // The last frame that was made, that each store has, and that the writer was given.
         let (mut made, mut journal, mut sql, mut forwarded) = (0, 0, 0, 0);

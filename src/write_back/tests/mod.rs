@@ -3,6 +3,7 @@
 mod actor;
 mod coalescing;
 mod rejections;
+mod schedules;
 
 use std::{collections::BTreeMap, sync::Arc};
 
