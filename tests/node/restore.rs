@@ -17,6 +17,7 @@ fn a_backup_of_a_busy_realm_is_restored_without_flushing_redis() {
     node.flush().wait().unwrap();
     let restored = Realm::embedded();
     let backup = restored.folder.path().join("game.db");
+    std::fs::remove_file(&backup).unwrap();
     realm.execute(&format!("VACUUM INTO '{}'", backup.display()));
     load.progress();
     let latest = load.stop();
