@@ -17,7 +17,7 @@ use sea_orm::ConnectionTrait;
 
 use crate::{
     Case,
-    harness::{block_on, connect_sql, per_second, report_costs, report_rates},
+    harness::{block_on, connect_sql, per_second, report_costs, report_rates, resident_bytes},
     servers::{RedisServer, run},
 };
 
@@ -163,12 +163,6 @@ fn churn(spread: Spread) {
     }
     let moves = per_second(PLAYERS, started);
     println!("{moves} {}", (resident_bytes() - before) / index.len() as f64);
-}
-
-fn resident_bytes() -> f64 {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
-    line.trim_end_matches("kB").trim().parse::<f64>().unwrap() * 1024.0
 }
 
 /// The kindest zset: members are bare ids, so it does not even rank ties by time.

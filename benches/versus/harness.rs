@@ -119,3 +119,14 @@ pub(crate) fn report_costs(name: &str, unit: &str, ours: f64, baseline: f64) {
         baseline / ours
     );
 }
+
+/// `GAMENODE_BENCH_ROWS` gives a shorter run than the `usual` one.
+pub(crate) fn row_count(usual: PlayerId) -> PlayerId {
+    std::env::var("GAMENODE_BENCH_ROWS").map_or(usual, |count| count.parse().unwrap())
+}
+
+pub(crate) fn resident_bytes() -> f64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
+    line.trim_end_matches("kB").trim().parse::<f64>().unwrap() * 1024.0
+}

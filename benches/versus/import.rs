@@ -1,24 +1,20 @@
 //! A bulk import, against bare batched inserts and pipelined `ZADD` of the same rows.
 
-use std::{env, time::Instant};
+use std::time::Instant;
 
 use gamenode::{Import, ImportRow, PlayerId};
 use sea_orm::{ConnectionTrait, DbBackend, Statement, TransactionTrait, Value};
 
 use crate::{
     Case,
-    harness::{Servers, block_on, connect_redis, connect_sql, per_second, report_rates},
+    harness::{Servers, block_on, connect_redis, connect_sql, per_second, report_rates, row_count},
 };
 
 pub(crate) const CASES: &[Case] = &[("import", import)];
 
+const ROWS: PlayerId = 10_000_000;
 const ROWS_PER_STATEMENT: usize = 1000;
 const ROWS_PER_TRANSACTION: usize = 32_000;
-
-/// `GAMENODE_BENCH_ROWS` gives a shorter run.
-fn row_count() -> PlayerId {
-    env::var("GAMENODE_BENCH_ROWS").map_or(10_000_000, |count| count.parse().unwrap())
-}
 
 fn score(id: PlayerId) -> f64 {
     fastrand::Rng::with_seed(id.cast_unsigned()).u32(..1_000_000).into()
@@ -36,7 +32,7 @@ fn open(servers: &Servers) -> Import {
 fn ours() -> f64 {
     let servers = Servers::start();
     let (mut import, started) = (open(&servers), Instant::now());
-    for id in 1..=row_count() {
+    for id in 1..=row_count(ROWS) {
         import.add(ImportRow::new(id, score(id))).unwrap();
     }
     per_second(import.commit(|_| {}).wait().unwrap().new_players, started)
@@ -48,7 +44,7 @@ async fn baseline() -> f64 {
     open(&servers).cancel().await.unwrap();
     let (sql, mut redis) =
         (connect_sql(&servers.mysql.url(), 1).await, connect_redis(&servers.redis.url()).await);
-    let (ids, started): (Vec<PlayerId>, _) = ((1..=row_count()).collect(), Instant::now());
+    let (ids, started): (Vec<PlayerId>, _) = ((1..=row_count(ROWS)).collect(), Instant::now());
     let boards = [("points", score as fn(PlayerId) -> f64), ("level", |_| 1.0)];
 
     for ids in ids.chunks(ROWS_PER_TRANSACTION) {
@@ -80,7 +76,7 @@ async fn baseline() -> f64 {
         }
         tokio::join!(inserts, pipeline.exec_async(&mut redis)).1.unwrap();
     }
-    per_second(row_count().cast_unsigned(), started)
+    per_second(row_count(ROWS).cast_unsigned(), started)
 }
 
 fn insert<const N: usize>(

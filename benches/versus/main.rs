@@ -8,6 +8,7 @@ mod boards;
 mod harness;
 mod import;
 mod logins;
+mod scale;
 #[path = "../../tests/support/servers.rs"]
 mod servers;
 mod trades;
@@ -33,7 +34,9 @@ const AREAS: &[&[Case]] = &[
 ];
 
 fn main() -> ExitCode {
-    let cases = AREAS.concat();
+    let usual = AREAS.concat();
+    // These take a quarter of an hour and most of the machine, so they run only by name.
+    let cases = [&usual, scale::CASES].concat();
     // Cargo passes `--bench`.
     let names: Vec<String> =
         std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
@@ -42,7 +45,7 @@ fn main() -> ExitCode {
         eprintln!("no case is named {unknown}; there are: {}", known.join(", "));
         return ExitCode::FAILURE;
     }
-    for (name, run) in cases {
+    for (name, run) in if names.is_empty() { usual } else { cases } {
         if names.is_empty() || names.iter().any(|wanted| wanted == name) {
             run(name);
         }
