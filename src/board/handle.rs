@@ -12,7 +12,7 @@ use super::{
     query::{Answer, Question, Window},
 };
 use crate::{
-    config::{BoardConfig, Order},
+    config::{BoardConfig, Order, Ties},
     data::PlayerId,
     error::{Error, ErrorKind, Result},
     pending::Pending,
@@ -55,6 +55,17 @@ impl Board {
 
     /// A player's own place, or `None` if he is not on the board.
     pub fn place(&self, id: PlayerId) -> Pending<Option<Place>> {
+        // The commonest question of all. On a plain board it is one look-up.
+        let rules = &self.context.rules;
+        if !rules.scale.divided
+            && rules.config.ties == Ties::First
+            && (self.division, self.season) == (None, None)
+            && let Some((live, _)) = &self.context.live
+            && let Some(ranks) = live.open.read().ranks()
+        {
+            let place = |(position, key)| rules.place(position + 1, ranks.len(), key);
+            return Pending::ready(Ok(ranks.find(id).map(place)));
+        }
         self.ask(Some(id), Ok(Window::Nothing), |answer| answer.own)
     }
 

@@ -192,7 +192,7 @@ impl<S: Sorted> Reading<'_, S> {
         let rank = self.first_tied(position, key).await? - span.start + 1;
         // The zsets may not yet have a score that SQL has.
         let total = rank.max(span.end - span.start);
-        Ok(Some((position, key, self.place(rank, total, key))))
+        Ok(Some((position, key, self.rules.place(rank, total, key))))
     }
 
     /// The places of consecutive keys.
@@ -207,7 +207,7 @@ impl<S: Sorted> Reading<'_, S> {
                 if !shares_ranks || key.before_ties() != leader.before_ties() {
                     (leader, ranked_as) = (key, position);
                 }
-                self.place(ranked_as - span.start + 1, span.end - span.start, key)
+                self.rules.place(ranked_as - span.start + 1, span.end - span.start, key)
             }));
             (position, keys) = (position + division.len() as u64, rest);
         }
@@ -231,10 +231,12 @@ impl<S: Sorted> Reading<'_, S> {
     fn shares_ranks(&self) -> bool {
         self.rules.config.ties == Ties::Shared
     }
+}
 
+impl BoardRules {
     #[inline]
-    fn place(&self, rank: u64, total: u64, key: Key) -> Place {
-        let (score, subscore) = (self.rules.scale.score(key), self.rules.scale.subscore(key));
+    pub(super) fn place(&self, rank: u64, total: u64, key: Key) -> Place {
+        let (score, subscore) = (self.scale.score(key), self.scale.subscore(key));
         Place { rank, total, id: key.player(), score, subscore, division: Division(key.division) }
     }
 }
