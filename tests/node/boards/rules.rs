@@ -121,7 +121,8 @@ fn what_a_board_cannot_take_is_refused_and_changes_nothing() {
     }
     assert_eq!(board.page(u64::MAX, 10).wait().unwrap().entries, []);
     assert_eq!(realm.view_arena().hide(1).wait().unwrap_err().kind(), ErrorKind::Invalid);
-    assert!(Viewer::open(Realm::embedded().config.clone()).wait().is_err());
+    let empty = tempfile::tempdir().unwrap();
+    assert!(Viewer::open(gamenode::Config::embedded(empty.path().join("none.db"))).wait().is_err());
 }
 
 #[test]
