@@ -23,8 +23,10 @@
 //! |---|---|
 //! | `generate` | Writes entities for an existing database |
 //! | `check`, `drain` | Look after a realm without the game's code |
+//! | `operate` | Status, migrations and the log of operators' edits |
 //! | `import` | Loads scores in bulk |
 //! | `testkit` | The real node for a game's own tests |
+//! | `serve` | The gRPC listener |
 //! | `node` | Starts, wires and stops the actors |
 //! | `privacy` | Exports and erases a player |
 //! | `mail` | Stores letters, and takes them to whoever holds their target |
@@ -59,11 +61,14 @@ mod inbox;
 mod journal;
 mod mail;
 mod node;
+pub mod operate;
 mod pace;
 mod pending;
 mod player;
 mod privacy;
 mod seat;
+#[cfg(feature = "serve")]
+pub mod serve;
 pub mod starter;
 mod state;
 mod store;

@@ -1,6 +1,7 @@
 //! SeaORM entities: a starter game ([`player`], [`item`]) and the node's own tables.
 
 pub mod board;
+pub mod edit;
 pub mod import;
 pub mod item;
 pub mod mail;

@@ -13,6 +13,7 @@ mod m20270102_000020_imports;
 mod m20270102_000030_parking;
 mod m20270102_000040_once;
 mod m20270102_000050_mail;
+mod m20270102_000060_edits;
 
 pub use sea_orm_migration::MigratorTrait;
 
@@ -29,6 +30,7 @@ impl MigratorTrait for NodeMigrator {
             Box::new(m20270102_000030_parking::Migration),
             Box::new(m20270102_000040_once::Migration),
             Box::new(m20270102_000050_mail::Migration),
+            Box::new(m20270102_000060_edits::Migration),
         ]
     }
 

@@ -13,6 +13,11 @@ use crate::{
 const FROZEN_POLL: Duration = Duration::from_millis(20);
 
 impl Board {
+    /// The root table of the players whom it ranks.
+    pub fn root(&self) -> &str {
+        &self.context.rules.root.table
+    }
+
     /// Resolves when the board has loaded and answers questions.
     pub fn loaded(&self) -> Pending<()> {
         self.spawn(|board| async move {

@@ -37,17 +37,21 @@ pub(crate) struct EvictArgs {
 }
 
 #[derive(clap::Args)]
-struct RootArg {
+pub(crate) struct RootArg {
     /// The players' root table [default: the only one in the settings]
     #[arg(long, value_name = "TABLE")]
     root: Option<String>,
 }
 
 impl RootArg {
-    fn connect(&self, config: &Config) -> Result<Editor, Failure> {
+    pub(crate) fn name<'a>(&'a self, config: &'a Config) -> Result<&'a str, Failure> {
         let only = config.roots.keys().next().filter(|_| config.roots.len() == 1);
         let unnamed = || Failure::invalid("name the players' root table with --root");
-        Ok(Editor::connect(config, self.root.as_ref().or(only).ok_or_else(unnamed)?).wait()?)
+        self.root.as_ref().or(only).map(String::as_str).ok_or_else(unnamed)
+    }
+
+    fn connect(&self, config: &Config) -> Result<Editor, Failure> {
+        Ok(Editor::connect(config, self.name(config)?).wait()?)
     }
 }
 

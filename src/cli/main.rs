@@ -14,12 +14,17 @@ mod failure;
 mod generate;
 mod hold;
 mod import;
+mod migrate;
 mod output;
 mod parked;
+mod player;
 mod progress;
 mod rank;
 mod score_table;
+#[cfg(feature = "serve")]
+mod serve;
 mod settings;
+mod status;
 mod top;
 
 use std::{io, process::ExitCode};
@@ -45,6 +50,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Demo(demo::Args),
+    #[cfg(feature = "serve")]
+    Serve(serve::Args),
     Import(import::Args),
     Top(top::Args),
     Rank(rank::Args),
@@ -52,6 +59,9 @@ enum Command {
     Bounds(bounds::Args),
     CloseSeason(close_season::Args),
     Generate(generate::Args),
+    Status(status::Args),
+    Migrate(migrate::Args),
+    Player(player::Args),
     Hold(hold::HoldArgs),
     Evict(hold::EvictArgs),
     Check(check::Args),
@@ -73,12 +83,17 @@ fn main() -> ExitCode {
 fn run(command: Command, settings: &Settings) -> Result<(), Failure> {
     match command {
         Command::Generate(args) => args.run(settings),
+        Command::Status(args) => args.run(&settings.load()?),
+        Command::Migrate(args) => args.run(&settings.load()?),
+        Command::Player(args) => args.run(&settings.load()?),
         Command::Hold(args) => args.run(&settings.load()?),
         Command::Parked(args) => args.run(settings),
         Command::Evict(args) => args.run(&settings.load()?),
         Command::Check(args) => args.run(&settings.load()?),
         Command::Drain(args) => args.run(&settings.load()?),
         Command::Demo(args) => args.run(),
+        #[cfg(feature = "serve")]
+        Command::Serve(args) => args.run(settings.load()?),
         Command::Import(args) => args.run(settings),
         Command::Top(args) => args.run(settings),
         Command::Rank(args) => args.run(settings),

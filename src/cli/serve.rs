@@ -2,7 +2,10 @@
 
 use std::net::SocketAddr;
 
-use gamenode::{Config, ErrorKind, Node, serve::Server};
+use gamenode::{
+    Config, ErrorKind, Node,
+    serve::{Server, record_metrics},
+};
 
 use crate::{failure::Failure, output};
 
@@ -20,8 +23,8 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self, mut config: Config) -> Result<(), Failure> {
         config.serve.listen = self.listen.unwrap_or(config.serve.listen);
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        runtime.map_err(cannot_watch)?.block_on(async {
+        record_metrics()?;
+        runtime()?.block_on(async {
             let node = Node::builder(config.clone()).configured_players().start().await?;
             let served = serve(&node, &config).await;
             let stopped = node.shutdown().await;
@@ -34,6 +37,8 @@ async fn serve(node: &Node, config: &Config) -> Result<(), Failure> {
     let stop = stop_signal().map_err(cannot_watch)?;
     let server = Server::start(node, config)?;
     output::note(format_args!("Listening on {}", server.address()));
+    let scheme = if config.serve.tls_key.is_some() { "https" } else { "http" };
+    output::note(format_args!("The console is at {scheme}://{}/", server.address()));
     output::note(format_args!("Clients need the token in {}", server.token().source()));
     tokio::select! {
         () = stop => output::note(format_args!("Draining")),
@@ -42,8 +47,13 @@ async fn serve(node: &Node, config: &Config) -> Result<(), Failure> {
     Ok(server.drain().await?)
 }
 
+/// For the main thread, which watches for signals.
+pub(crate) fn runtime() -> Result<tokio::runtime::Runtime, Failure> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(cannot_watch)
+}
+
 #[cfg(unix)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+pub(crate) fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
@@ -56,11 +66,11 @@ fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
 }
 
 #[cfg(windows)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+pub(crate) fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     let mut interrupt = tokio::signal::windows::ctrl_c()?;
     Ok(async move { _ = interrupt.recv().await })
 }
 
-fn cannot_watch(error: std::io::Error) -> Failure {
+pub(crate) fn cannot_watch(error: std::io::Error) -> Failure {
     Failure::new(ErrorKind::Unavailable, format_args!("cannot watch for signals: {error}"))
 }

@@ -32,8 +32,8 @@ const CROWD: usize = 4;
 pub(crate) struct RedisActor {
     intake: Arc<Intake>,
     neighbours: Neighbours,
-    /// Each waiter with its number of admitted updates.
-    ledger: Ledger<(Publish, usize)>,
+    /// Each waiter with its number of admitted updates, and when the first came.
+    ledger: Ledger<(Publish, usize, Option<Instant>)>,
     hashes: HashQueue,
     journaling: bool,
     /// Whether a call to the journal is under way. Frames grow meanwhile: that is the batching.
@@ -59,6 +59,7 @@ pub(crate) struct Neighbours {
 struct Meters {
     updates: metrics::Counter,
     append_seconds: metrics::Histogram,
+    ack_seconds: metrics::Histogram,
 }
 
 /// Writes the hashes of a player who is leaving, and answers with the version that they carry.
@@ -94,6 +95,7 @@ impl RedisActor {
             meters: Meters {
                 updates: metrics::counter!("gamenode_updates_total"),
                 append_seconds: metrics::histogram!("gamenode_journal_append_seconds"),
+                ack_seconds: metrics::histogram!("gamenode_ack_seconds"),
             },
         };
         let address = Self::start_in_arbiter(thread, |_| actor);
@@ -113,10 +115,13 @@ impl RedisActor {
         if self.journaling && !self.calling && self.ledger.has_unjournaled() {
             self.append(context);
         }
-        while let Some((publish, updates)) = self.ledger.pop_safe() {
+        while let Some((publish, updates, since)) = self.ledger.pop_safe() {
             self.intake.answered(updates);
             self.meters.updates.increment(updates as u64);
             self.neighbours.coordinator.do_send(publish);
+            if let Some(since) = since.filter(|_| updates > 0) {
+                self.meters.ack_seconds.record(since.elapsed());
+            }
         }
         if self.neighbours.seat.is_lost() {
             // Dropping them tells their callers that the outcome is unknown.
@@ -129,7 +134,8 @@ impl RedisActor {
         if taken.admitted > 0 {
             self.usual_updates = (self.usual_updates * 3 + taken.admitted) / 4;
         }
-        let waiter = (!taken.publish.is_empty()).then_some((taken.publish, taken.admitted));
+        let waiter =
+            (!taken.publish.is_empty()).then_some((taken.publish, taken.admitted, taken.since));
         self.ledger.add(taken.frames, waiter);
         if self.neighbours.redis.is_some() {
             self.hashes.add_stale(taken.stale);

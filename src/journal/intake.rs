@@ -9,6 +9,7 @@ use std::{
         Arc, OnceLock,
         atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
+    time::Instant,
 };
 
 use actix::{Message, Recipient};
@@ -77,6 +78,8 @@ pub(super) struct Taken {
     /// Due once the last frame so far is safe.
     pub(super) publish: Publish,
     pub(super) admitted: usize,
+    /// When the first of it came.
+    pub(super) since: Option<Instant>,
     pub(super) stale: Vec<Arc<dyn Cached>>,
 }
 
@@ -110,13 +113,26 @@ impl Intake {
 
     /// Refuses while SQL is too far behind. Asked just before a closure runs.
     pub(crate) fn check_backlog(&self) -> Result<()> {
-        let limit = self.limits.backlog_mib as usize;
-        if self.backlog_bytes.load(Relaxed) >= limit << 20 {
+        let limit = self.limits.backlog_mib;
+        if self.is_backlog_full() {
             return Err(refusal(format_args!(
                 "{limit} MiB of changes wait for SQL (limits.backlog_mib)"
             )));
         }
         Ok(())
+    }
+
+    pub(crate) fn is_backlog_full(&self) -> bool {
+        self.backlog_bytes() >= (self.limits.backlog_mib as usize) << 20
+    }
+
+    pub(crate) fn backlog_bytes(&self) -> usize {
+        self.backlog_bytes.load(Relaxed)
+    }
+
+    /// How many updates have been admitted and not answered.
+    pub(crate) fn in_flight(&self) -> usize {
+        self.in_flight.load(Relaxed)
     }
 
     pub(crate) fn check_open(&self) -> Result<()> {
@@ -159,6 +175,7 @@ impl Intake {
         open.taken.publish.acks.extend(submission.ack);
         open.taken.admitted += usize::from(submission.admitted);
         open.taken.stale.extend(submission.stale);
+        open.taken.since.get_or_insert_with(Instant::now);
         let (frame, woken) = (open.last_frame(), mem::replace(&mut open.woken, true));
         drop(open);
         if !woken {
@@ -223,8 +240,7 @@ impl Intake {
 
     /// Makes room for as many bytes as SQL has taken.
     pub(super) fn written_back(&self, bytes: usize) {
-        let backlog = self.backlog_bytes.fetch_sub(bytes, Relaxed) - bytes;
-        metrics::gauge!("gamenode_backlog_bytes").set(backlog as f64);
+        self.backlog_bytes.fetch_sub(bytes, Relaxed);
     }
 
     fn seal(&self, open: &mut Open) {

@@ -4,6 +4,7 @@ mod bare_tables;
 mod board_host;
 mod builder;
 mod freezer;
+mod health;
 mod mismatch;
 mod running;
 mod schema;
@@ -115,6 +116,20 @@ impl Node {
     /// How far the warm-up has come.
     pub fn warm_up(&self) -> WarmUp {
         *self.running.tiers.bulk.progress.lock()
+    }
+
+    /// Resolves when another node has taken this one's place, after which it can do nothing more.
+    pub fn replaced(&self) -> Pending<()> {
+        let seat = self.running.tiers.seat.clone();
+        Pending::spawn(&self.threads.store, async move {
+            seat.lost().await;
+            Ok(())
+        })
+    }
+
+    #[cfg(feature = "serve")]
+    pub(crate) fn threads(&self) -> &Threads {
+        &self.threads
     }
 
     /// Logs everybody out, writes everything, and stops.

@@ -124,6 +124,7 @@ impl Running {
             .collect_vec();
         actix::spawn(tiers.clone().keep_up(homes.iter().map(|home| home.clone() as _).collect()));
         threads.store.spawn(tiers.clone().sweep_once_keys());
+        threads.store.spawn(super::health::sample_gauges(tiers.clone()));
         let freezer = Arc::new(Freezer::new(homes.clone(), boards.clone(), tiers.clone()));
         freezer.settle().await?;
         actix::spawn(freezer.clone().run(parked));

@@ -15,7 +15,8 @@ use crate::{
 };
 
 /// The node's tables that hold the rows of any root, each with the column of the player's id.
-const SHARED_TABLES: [(&str, &str); 5] = [
+const SHARED_TABLES: [(&str, &str); 6] = [
+    ("gamenode_edits", "player"),
     ("gamenode_mail", "player"),
     ("gamenode_once", "player"),
     ("gamenode_receipts", "player"),

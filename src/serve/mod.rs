@@ -15,9 +15,12 @@
 
 mod boards;
 mod calls;
+mod console;
 mod convert;
 mod failure;
 mod logins;
+mod probes;
+mod prometheus;
 mod routes;
 mod service;
 mod stream;
@@ -34,7 +37,7 @@ use futures_util::future::join_all;
 use tokio::{sync::watch, time::timeout};
 use tonic::transport::{self, Identity, ServerTlsConfig, server::TcpIncoming};
 
-pub use self::token::Token;
+pub use self::{prometheus::record_metrics, token::Token};
 use crate::{
     Node,
     config::{Config, ServeConfig},

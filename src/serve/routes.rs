@@ -12,6 +12,7 @@ use tonic_health::ServingStatus;
 use super::{
     Draining, Token,
     calls::Calls,
+    console, probes,
     proto::node_server::{NodeServer, SERVICE_NAME},
     service::Service,
 };
@@ -40,10 +41,12 @@ pub(super) fn all(
         Routes::new(NodeServer::new(service).max_decoding_message_size(MAX_MESSAGE_BYTES))
             .add_service(reflection().build_v1().map_err(Error::invalid)?)
             .add_service(reflection().build_v1alpha().map_err(Error::invalid)?)
-            .into_axum_router();
+            .into_axum_router()
+            .merge(console::data(node, config, draining));
 
     // An orchestrator's probe cannot send a token.
     let open = health(node, draining).into_axum_router().reset_fallback();
+    let open = open.merge(probes::routes(node, config, draining)?).merge(console::page());
     Ok(guarded.layer(from_fn_with_state(token.clone(), require_token)).merge(open).into())
 }
 

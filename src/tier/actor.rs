@@ -106,6 +106,8 @@ impl TierActor {
             actor.start_sql_first(context);
             actor.start_releases(context);
             while actor.start_claims(context) {}
+            let depth = actor.claims.len() + actor.releases.len() + actor.sql_first.len();
+            metrics::gauge!("gamenode_mailbox_depth", "actor" => "tier").set(depth as f64);
             let claiming = actor.claim_batches + actor.resting + actor.claims.len() > 0;
             if !claiming && !actor.releasing && actor.sql_first_since.is_none() {
                 actor.barriers.drain(..).for_each(|reply| reply.send(Ok(())));

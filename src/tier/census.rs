@@ -11,7 +11,7 @@ use super::{
 use crate::{
     data::{PlayerId, Root},
     error::Result,
-    store::{Query, quote},
+    store::{Query, Sql, quote},
 };
 
 /// Where a player's data is. SQL has it in every tier.
@@ -26,7 +26,7 @@ pub enum Tier {
 }
 
 /// How many players each [`Tier`] has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Census {
     /// In the memory of a node.
@@ -69,24 +69,32 @@ impl Tiers {
     }
 
     pub(crate) async fn census(&self, root: &Root) -> Result<Census> {
-        let (online, active) = self.count_online_and_active(root).await?;
-        let text = format!("SELECT COUNT(*) FROM {}", quote(root.name()));
-        let rows = self.seat.sql.query(text, []).await?;
-        let all = rows.first().map_or(Ok(0), |row| row.try_get_by_index::<i64>(0))?;
-        Ok(Census { online, active, inactive: all.cast_unsigned().saturating_sub(online + active) })
+        Census::take(&self.seat.sql, root.name(), self.clock.now_seconds()).await
     }
 
-    /// Its cost does not grow with the inactive players.
     pub(super) async fn count_online_and_active(&self, root: &Root) -> Result<(u64, u64)> {
-        let text = format!(
-            "SELECT COUNT(CASE WHEN {ON_A_NODE} THEN 1 END), \
-             COUNT(CASE WHEN active_until > ? AND NOT {ON_A_NODE} THEN 1 END) \
-             FROM gamenode_presence WHERE root = ? AND active_until > 0"
-        );
-        let values = [self.clock.now_seconds().into(), root.name().into()];
-        let rows = self.seat.sql.query(text, values).await?;
-        let counts = rows.first().map(|row| row.try_get_many_by_index::<(i64, i64)>());
-        let (online, active) = counts.transpose()?.unwrap_or_default();
-        Ok((online.cast_unsigned(), active.cast_unsigned()))
+        count_online_and_active(&self.seat.sql, root.name(), self.clock.now_seconds()).await
     }
+}
+
+impl Census {
+    pub(crate) async fn take(sql: &Sql, root: &str, now_seconds: i64) -> Result<Self> {
+        let (online, active) = count_online_and_active(sql, root, now_seconds).await?;
+        let rows = sql.query(format!("SELECT COUNT(*) FROM {}", quote(root)), []).await?;
+        let all = rows.first().map_or(Ok(0), |row| row.try_get_by_index::<i64>(0))?;
+        Ok(Self { online, active, inactive: all.cast_unsigned().saturating_sub(online + active) })
+    }
+}
+
+/// Its cost does not grow with the inactive players.
+async fn count_online_and_active(sql: &Sql, root: &str, now_seconds: i64) -> Result<(u64, u64)> {
+    let text = format!(
+        "SELECT COUNT(CASE WHEN {ON_A_NODE} THEN 1 END), \
+         COUNT(CASE WHEN active_until > ? AND NOT {ON_A_NODE} THEN 1 END) \
+         FROM gamenode_presence WHERE root = ? AND active_until > 0"
+    );
+    let rows = sql.query(text, [now_seconds.into(), root.into()]).await?;
+    let counts = rows.first().map(|row| row.try_get_many_by_index::<(i64, i64)>());
+    let (online, active) = counts.transpose()?.unwrap_or_default();
+    Ok((online.cast_unsigned(), active.cast_unsigned()))
 }

@@ -53,6 +53,11 @@ impl Frozen {
         db.query(text, values).await?.iter().map(Self::read).collect()
     }
 
+    pub(crate) async fn count(db: &impl Query) -> Result<u64> {
+        let rows = db.query("SELECT COUNT(*) FROM gamenode_frozen", []).await?;
+        Ok(rows.first().map_or(Ok(0), |row| row.try_get_by_index::<i64>(0))?.cast_unsigned())
+    }
+
     pub(super) async fn all(db: &impl Query) -> Result<Vec<Self>> {
         db.query(format!("{SELECT} TRUE"), []).await?.iter().map(Self::read).collect()
     }

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use crate::realm::Realm;
 
 /// The command in the realm's folder, on its stores.
-fn command(realm: &Realm, words: &str) -> Command {
+pub(crate) fn command(realm: &Realm, words: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_gamenode"));
     command.args(words.split(' ')).current_dir(realm.folder.path()).env_remove("GAMENODE_CONFIG");
     command.env("GAMENODE_DATABASE_URL", realm.database_url());
@@ -20,21 +20,21 @@ fn command(realm: &Realm, words: &str) -> Command {
     command
 }
 
-fn succeed(realm: &Realm, words: &str) -> String {
+pub(crate) fn succeed(realm: &Realm, words: &str) -> String {
     let output = command(realm, words).output().unwrap();
     assert!(output.status.success(), "{words}: {}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
 
 #[track_caller]
-fn fail(realm: &Realm, words: &str, code: i32, parts: &[&str]) {
+pub(crate) fn fail(realm: &Realm, words: &str, code: i32, parts: &[&str]) {
     let output = command(realm, words).output().unwrap();
     let message = String::from_utf8(output.stderr).unwrap();
     assert_eq!((output.status.code(), output.stdout.len()), (Some(code), 0), "{message}");
     assert!(parts.iter().all(|part| message.contains(part)), "{message}");
 }
 
-fn json_of(realm: &Realm, words: &str) -> Value {
+pub(crate) fn json_of(realm: &Realm, words: &str) -> Value {
     serde_json::from_str(&succeed(realm, &format!("{words} --json"))).unwrap()
 }
 

@@ -10,12 +10,16 @@ mod chaos;
 mod check;
 #[cfg(feature = "cli")]
 mod cli;
+#[cfg(all(feature = "cli", feature = "serve"))]
+mod console;
 mod crashes;
 mod drain;
 mod import;
 mod kit;
 mod load_order;
 mod mail;
+#[cfg(feature = "cli")]
+mod operating;
 mod operations;
 mod outages;
 #[cfg(feature = "cli")]
@@ -25,6 +29,8 @@ mod realm;
 mod records;
 mod restore;
 mod schema;
+#[cfg(all(feature = "cli", feature = "serve"))]
+mod serve;
 #[path = "../support/servers.rs"]
 mod servers;
 mod start_errors;

@@ -1,10 +1,6 @@
 //! Simulated clients. Each keeps its own record of what the node has acknowledged.
 
-use std::{
-    cell::RefCell,
-    collections::HashMap,
-    time::{Duration, Instant},
-};
+use std::{cell::RefCell, collections::HashMap, time::Instant};
 
 use fastrand::Rng;
 use futures_util::{TryStreamExt, stream::FuturesUnordered};
@@ -31,11 +27,11 @@ pub(super) struct History {
     pub(super) updates: u64,
 }
 
-/// Plays for `length`, which `bar` counts in milliseconds. Each client's last player stays online.
+/// Plays until it `is_over`, and `bar` counts the milliseconds. Each client's last player stays online.
 pub(super) async fn play(
     players: &Players<Hero>,
     population: i64,
-    length: Duration,
+    is_over: impl Fn() -> bool,
     bar: &ProgressBar,
 ) -> Result<History> {
     // The other players signed up and never came back.
@@ -54,7 +50,7 @@ pub(super) async fn play(
                 if act(&player, action).await? {
                     history.borrow_mut().note(id, action, bar, started);
                 }
-                if started.elapsed() >= length {
+                if is_over() {
                     return Ok(());
                 }
             }

@@ -3,6 +3,8 @@
 //! It reads no settings and no variable that names a store, so it cannot touch a real game's data.
 
 mod check;
+#[cfg(feature = "serve")]
+mod console;
 mod crowd;
 mod game;
 
@@ -11,8 +13,9 @@ use std::time::{Duration, Instant};
 use clap::value_parser;
 use futures_executor::block_on;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use gamenode::{Config, ErrorKind, Node, PlayerId, starter::Hero};
+use gamenode::{Census, Config, ErrorKind, Node, PlayerId, starter::Hero};
 use indicatif::HumanCount;
+use serde_json::json;
 
 use self::crowd::History;
 use crate::{
@@ -23,6 +26,7 @@ use crate::{
 };
 
 const CALLS_IN_FLIGHT: usize = 4096;
+const DEFAULT_LENGTH: Duration = Duration::from_secs(5);
 
 /// Play a small simulated game, in a temporary store of its own
 #[derive(clap::Args)]
@@ -31,9 +35,16 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", default_value_t = 10_000)]
     #[arg(value_parser = value_parser!(i64).range(1..=10_000_000))]
     players: i64,
-    /// How long they play
-    #[arg(long, value_name = "S", default_value = "5", value_parser = parse_seconds)]
-    seconds: Duration,
+    /// How long they play [default: 5, or until Ctrl-C with --console]
+    #[arg(long, value_name = "S", value_parser = parse_seconds)]
+    seconds: Option<Duration>,
+    /// Serve the operators' console on a free port of this machine, and print its address
+    #[cfg(feature = "serve")]
+    #[arg(long, conflicts_with = "json")]
+    console: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
 }
 
 impl Args {
@@ -45,17 +56,23 @@ impl Args {
             })?;
         let config = Config::embedded(folder.path().join("demo.db"));
         let start = || Node::builder(config.clone()).players::<Hero>().start().wait();
-        output::line(format_args!(
+        #[cfg(feature = "serve")]
+        if self.console {
+            return console::run(&self, config, folder.path());
+        }
+        let length = self.seconds.unwrap_or(DEFAULT_LENGTH);
+        self.say(format_args!(
             "A game of {} for {} s, on a temporary SQLite file of its own.\n",
             counted(self.players.cast_unsigned(), "player"),
-            self.seconds.as_secs_f64()
+            length.as_secs_f64()
         ))?;
 
         let node = start()?;
         let sign_up_time = self.sign_up(&node)?;
-        let bar = progress::bar("Playing", self.seconds.as_millis() as u64);
+        let bar = progress::bar("Playing", length.as_millis() as u64);
         let (players, started) = (node.players::<Hero>(), Instant::now());
-        let history = block_on(crowd::play(&players, self.players, self.seconds, &bar))?;
+        let is_over = || started.elapsed() >= length;
+        let history = block_on(crowd::play(&players, self.players, is_over, &bar))?;
         let play_time = started.elapsed();
         bar.finish_and_clear();
 
@@ -64,14 +81,19 @@ impl Args {
         let ranks: Vec<_> = (1..=self.players).map(rank).collect::<gamenode::Result<_>>()?;
         let rank_time = started.elapsed();
 
-        show_board(&node, &history)?;
-        show_tiers(&node)?;
         let population = self.players.cast_unsigned();
-        show_rates(&[
+        let work = [
             ("sign-ups", population, sign_up_time),
             ("updates, each on disk before its answer", history.updates, play_time),
             ("exact ranks looked up", population, rank_time),
-        ])?;
+        ];
+        if self.json {
+            print_json(&node, &work)?;
+        } else {
+            show_board(&node, &history)?;
+            show_tiers(&node)?;
+            show_rates(&work)?;
+        }
 
         node.shutdown().wait()?;
         let bar = progress::bar("Checking", population);
@@ -79,10 +101,19 @@ impl Args {
         block_on(check::check(&node, &history, &ranks, &bar))?;
         node.shutdown().wait()?;
         bar.finish_and_clear();
-        Ok(output::line(format_args!(
+        Ok(self.say(format_args!(
             "\nReopened the store: all {} players have their rows, items, scores and ranks.",
             HumanCount(population)
         ))?)
+    }
+
+    /// Prose is no part of a result in JSON.
+    fn say(&self, text: impl std::fmt::Display) -> std::io::Result<()> {
+        if self.json {
+            output::note(text);
+            return Ok(());
+        }
+        output::line(text)
     }
 
     fn sign_up(&self, node: &Node) -> Result<Duration, Failure> {
@@ -93,6 +124,20 @@ impl Args {
         bar.finish_and_clear();
         Ok(started.elapsed())
     }
+}
+
+fn print_json(node: &Node, work: &[(&str, u64, Duration)]) -> Result<(), Failure> {
+    let top = node.board("level")?.top(10).wait()?.entries;
+    let top: Vec<_> = top.iter().map(entries::EntryJson::from).collect();
+    let done = |(what, count, time): &(&str, u64, Duration)| json!({"work": what, "count": count, "seconds": time.as_secs_f64()});
+    let work: Vec<_> = work.iter().map(done).collect();
+    Ok(output::json(&json!({"top": top, "tiers": census(node)?, "work": work}))?)
+}
+
+fn census(node: &Node) -> gamenode::Result<Census> {
+    // Those who have logged out stay in memory until SQL has their changes.
+    node.flush().wait()?;
+    node.players::<Hero>().census().wait()
 }
 
 fn show_board(node: &Node, history: &History) -> Result<(), Failure> {
@@ -106,9 +151,7 @@ fn show_board(node: &Node, history: &History) -> Result<(), Failure> {
 }
 
 fn show_tiers(node: &Node) -> Result<(), Failure> {
-    // Those who have logged out stay in memory until SQL has their changes.
-    node.flush().wait()?;
-    let census = node.players::<Hero>().census().wait()?;
+    let census = census(node)?;
     let tiers = [
         ("online", census.online, "in memory"),
         ("active", census.active, "seen lately: in Redis, when a game has one"),

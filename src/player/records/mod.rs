@@ -32,7 +32,12 @@ pub use self::{
 };
 use super::{LoginEnd, Players};
 pub use crate::data::Value;
-use crate::{data::PlayerId, pending::Pending, state::PlayerState};
+use crate::{
+    data::PlayerId,
+    pending::Pending,
+    state::PlayerState,
+    tier::{Census, Tier},
+};
 
 /// The players of one root, by name. Cloning it is cheap.
 #[derive(Clone)]
@@ -100,6 +105,16 @@ impl Records {
     /// All of a player's rows, like [`Players::look`].
     pub fn look(&self, id: PlayerId) -> Pending<Snapshot> {
         self.players.look(id)
+    }
+
+    /// Like [`Players::tier`].
+    pub fn tier(&self, id: PlayerId) -> Pending<Tier> {
+        self.players.tier(id)
+    }
+
+    /// Like [`Players::census`].
+    pub fn census(&self) -> Pending<Census> {
+        self.players.census()
     }
 
     /// Changes a player whether he is logged in or not, like [`Players::update`].

@@ -11,6 +11,7 @@ use crate::{
     pending::Pending,
     player::{LoginEnd, Player, Players, trade::trade},
     state::PlayerState,
+    tier::{Census, Tier},
 };
 
 pub(super) trait AnyPlayers: Send + Sync {
@@ -19,6 +20,8 @@ pub(super) trait AnyPlayers: Send + Sync {
     fn login_by_account(&self, account: &str, sign_up: Option<Vec<NewRow>>) -> Pending<Session>;
     fn find(&self, account: &str) -> Pending<PlayerId>;
     fn trade(&self, parties: Vec<(Party, Patch)>) -> Pending<Vec<Patched>, PatchError>;
+    fn tier(&self, id: PlayerId) -> Pending<Tier>;
+    fn census(&self) -> Pending<Census>;
     fn look(&self, id: PlayerId) -> Pending<Snapshot>;
     fn patch(&self, id: PlayerId, patch: Patch) -> Pending<Patched, PatchError>;
 }
@@ -78,6 +81,14 @@ impl<S: PlayerState> AnyPlayers for Players<S> {
             ));
         };
         trade(&self.home().services, parties, |states, txs| sheet::apply_all(states, txs, patches))
+    }
+
+    fn tier(&self, id: PlayerId) -> Pending<Tier> {
+        self.tier(id)
+    }
+
+    fn census(&self) -> Pending<Census> {
+        self.census()
     }
 
     fn look(&self, id: PlayerId) -> Pending<Snapshot> {

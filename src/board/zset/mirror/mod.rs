@@ -147,6 +147,7 @@ impl Mirror {
                 return Err(Error::unavailable("a bucket has the wrong size"));
             }
             let sizes: Vec<_> = audited.iter().map(|bucket| bucket.size).collect();
+            self.report_sizes(&sizes);
             let misfit = || self.published.misfit(&sizes, &self.bounds(), self.max_size());
             let Some(old) = damaged.map(|bucket| bucket..bucket + 1).or_else(misfit) else { break };
             self.count("gamenode_board_reshapes_total");
@@ -156,6 +157,16 @@ impl Mirror {
         metrics::gauge!("gamenode_board_buckets", "board" => board)
             .set(self.published.lows.len() as f64);
         self.write_top().await
+    }
+
+    fn report_sizes(&self, sizes: &[u64]) {
+        for (gauge, size) in [
+            ("gamenode_board_smallest_bucket_entries", sizes.iter().min()),
+            ("gamenode_board_largest_bucket_entries", sizes.iter().max()),
+        ] {
+            let board = self.live.rules.name.clone();
+            metrics::gauge!(gauge, "board" => board).set(size.map_or(0.0, |size| *size as f64));
+        }
     }
 
     /// Takes the moves so far to the published buckets, and to those being built.
