@@ -5,6 +5,8 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a benchmark fails")]
 
 mod boards;
+#[cfg(feature = "serve")]
+mod grpc;
 mod harness;
 mod import;
 mod logins;
@@ -31,6 +33,9 @@ const AREAS: &[&[Case]] = &[
     logins::CASES,
     // Bulk loads.
     import::CASES,
+    // Through the gRPC server.
+    #[cfg(feature = "serve")]
+    grpc::CASES,
 ];
 
 fn main() -> ExitCode {
