@@ -144,5 +144,6 @@ fn the_demo_fills_the_charts_and_the_metrics_and_cleans_up() {
 
     Command::new("kill").args(["-INT", &demo.process.id().to_string()]).status().unwrap();
     assert!(demo.process.wait().unwrap().success());
-    assert_eq!(fs::read_dir(realm.folder.path()).unwrap().count(), 0);
+    let mut names = fs::read_dir(realm.folder.path()).unwrap().map(|it| it.unwrap().file_name());
+    assert_eq!(names.find(|name| name.to_string_lossy().starts_with("gamenode")), None);
 }

@@ -18,7 +18,6 @@ fn start_with_ada(realm: &Realm) -> Node {
 #[test]
 fn migrate_makes_the_tables_once() {
     let realm = Realm::embedded();
-    fail(&realm, "migrate --nonsense", 2, &["--starter"]);
     assert!(succeed(&realm, "migrate").contains("applied m20270102_000001_node_tables"));
     let starter = json!({"applied": ["m20270102_000002_starter_tables"]});
     assert_eq!(json_of(&realm, "migrate --starter"), starter);

@@ -79,7 +79,7 @@ function showCharts(points, now) {
       [whole(now.in_flight), "in flight"]),
     ...lines({ violet: all("ack_p99_seconds"), blue: all("ack_median_seconds") }, duration));
   byId("lag").replaceChildren(
-    figures([duration(now.lag_seconds), "behind", "amber"], [bytes(now.backlog_bytes), "waiting for SQL"]),
+    figures([`${now.lag_seconds.toFixed(1)} s`, "behind", "amber"], [bytes(now.backlog_bytes), "waiting for SQL"]),
     ...lines({ amber: all("lag_seconds") }, duration));
 }
 
