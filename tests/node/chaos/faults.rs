@@ -242,9 +242,13 @@ impl Store {
 fn gets_its_locks(cluster: &Cluster, statements: &str) -> bool {
     block_on(async {
         let database = Database::connect(cluster.realm.database_url()).await.unwrap();
-        let failure = database.execute_unprepared(statements).await.err();
+        let outcome = database.execute_unprepared(statements).await;
         database.close().await.unwrap();
-        failure.inspect(|error| assert!(error.to_string().contains("lock"), "{error}")).is_none()
+        if let Err(error) = &outcome {
+            let text = error.to_string();
+            assert!(text.contains("Deadlock") || text.contains("Lock wait timeout"), "{text}");
+        }
+        outcome.is_ok()
     })
 }
 
