@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a benchmark fails")]
 
 mod boards;
+mod faults;
 #[cfg(feature = "serve")]
 mod grpc;
 mod harness;
@@ -33,6 +34,8 @@ const AREAS: &[&[Case]] = &[
     logins::CASES,
     // Bulk loads.
     import::CASES,
+    // Outages and overload.
+    faults::CASES,
     // Through the gRPC server.
     #[cfg(feature = "serve")]
     grpc::CASES,
