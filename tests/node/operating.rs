@@ -18,6 +18,8 @@ fn start_with_ada(realm: &Realm) -> Node {
 #[test]
 fn migrate_makes_the_tables_once() {
     let realm = Realm::embedded();
+    // A test's store comes with its tables.
+    std::fs::remove_file(realm.folder.path().join("game.db")).unwrap();
     assert!(succeed(&realm, "migrate").contains("applied m20270102_000001_node_tables"));
     let starter = json!({"applied": ["m20270102_000002_starter_tables"]});
     assert_eq!(json_of(&realm, "migrate --starter"), starter);
