@@ -10,7 +10,7 @@ use std::{
     },
 };
 
-use parking_lot::{Mutex, RwLock};
+use parking_lot::{Mutex, RecursiveRwLock};
 
 use super::{
     Post, Tx,
@@ -39,7 +39,8 @@ pub(super) struct Cell<S> {
     /// When the game last used his login, to the clock's last tick.
     pub(super) used_micros: AtomicI64,
     pub(super) turn: Mutex<TurnState<S>>,
-    pub(super) state: RwLock<S>,
+    /// A reader may read other players too, so it must never queue behind a waiting writer.
+    pub(super) state: RecursiveRwLock<S>,
     pub(super) hashes: Mutex<HashLog>,
 }
 
@@ -83,7 +84,7 @@ impl<S: PlayerState> Cell<S> {
         loaded: Loaded,
     ) -> Result<Self> {
         let size_bytes = loaded.rows.iter().flatten().map(size::of_row).sum();
-        let state = RwLock::new(Load::state(root.game_tables(), id, loaded.rows)?);
+        let state = RecursiveRwLock::new(Load::state(root.game_tables(), id, loaded.rows)?);
         let scores = Scores::load(rules, &loaded.scores);
         let turn = Mutex::new(TurnState {
             login: None,

@@ -160,7 +160,9 @@ impl<S: PlayerState> PlayerActor<S> {
         context.spawn(committed.map(|committed, actor, context| {
             if committed.is_err() || actor.login.is_some() || actor.is_pinned() {
                 actor.stay.leaving = None;
-            } else if !actor.release_if_stored(context) {
+            } else if context.waiting() || !actor.release_if_stored(context) {
+                // actix polls this once more after a handler has begun to wait, as for SQL's
+                // judgement of a change. The release must not overtake that.
                 actor.await_commit(context);
             }
         }));

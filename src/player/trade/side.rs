@@ -2,7 +2,7 @@
 
 use std::{any::Any, sync::Arc};
 
-use parking_lot::RwLockWriteGuard;
+use parking_lot::RecursiveRwLockWriteGuard;
 
 use crate::{
     board::BoardEvent,
@@ -48,7 +48,7 @@ pub(super) struct Side<'a, S> {
     turn: Turn<'a, S>,
     draft: Draft<'a, S>,
     busy: &'a mut Option<Busy<S>>,
-    locked: Option<RwLockWriteGuard<'a, S>>,
+    locked: Option<RecursiveRwLockWriteGuard<'a, S>>,
 }
 
 struct Draft<'a, S> {

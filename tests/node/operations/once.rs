@@ -122,3 +122,23 @@ fn awaiting_the_commit_puts_the_change_into_sql_or_says_that_it_is_not_there() {
     );
     assert_refused(set(-1, true), ErrorKind::Unknown, "in debt");
 }
+
+#[test]
+fn purchases_that_queue_behind_an_offline_player_s_load_are_all_kept() {
+    let realm = Realm::with_redis();
+    let node = start(&realm);
+    populate(&node, 1);
+    for round in 1..=5 {
+        login(&node, 1).logout().wait().unwrap();
+        node.flush().wait().unwrap();
+        let buy = |number: i64| {
+            node.players::<Knight>().update(1, move |knight, tx| {
+                knight.profile.gold += 1;
+                tx.claim_receipt(&format!("{round}.{number}"))
+            })
+        };
+        [1, 2, 3].map(buy).into_iter().for_each(|bought| bought.wait().unwrap());
+        node.flush().wait().unwrap();
+        assert_eq!(login(&node, 1).read(|knight| knight.profile.gold), 100 + 3 * round);
+    }
+}

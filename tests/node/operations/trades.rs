@@ -217,3 +217,30 @@ fn members_on_two_nodes_donate_to_the_same_guilds_in_opposite_orders() {
     assert_eq!(realm.query::<i64>("SELECT gold FROM player"), [PURSE - 2 * ROUNDS; 2]);
     assert_ne!(nodes[0].players::<Guild>().tier(1).wait().unwrap(), Tier::Active);
 }
+
+#[test]
+fn reads_within_reads_never_deadlock_with_updates() {
+    let realm = Realm::with_redis();
+    let node = start(&realm);
+    populate(&node, 2);
+    let players = [login(&node, 1), login(&node, 2)];
+    let (done, finished) = std::sync::mpsc::channel();
+    for (own, other) in [(0, 1), (1, 0)] {
+        let (reader, writer, done) = (players.clone(), players[own].clone(), done.clone());
+        let updates = std::thread::spawn(move || {
+            (0..20_000).for_each(|_| drop(writer.update(|knight| knight.profile.gold += 1)));
+        });
+        std::thread::spawn(move || {
+            while !updates.is_finished() {
+                reader[own].read(|_| {
+                    std::thread::yield_now();
+                    reader[other].read(|_| ());
+                });
+            }
+            done.send(()).unwrap();
+        });
+    }
+    for _ in 0..2 {
+        finished.recv_timeout(Duration::from_secs(120)).expect("a deadlock");
+    }
+}
