@@ -25,6 +25,7 @@ pub(crate) const CASES: &[Case] = &[("hundred-million", run)];
 const ONLINE: usize = 10_000;
 const UPDATES_PER_SECOND: u32 = 20_000;
 const SCORES: u32 = 1_000_000;
+const GIB: f64 = (1 << 30) as f64;
 const SAMPLES: usize = 20;
 
 /// About a hundred players share each score.
@@ -40,7 +41,8 @@ fn run(name: &str) {
     import(&config, players);
     let streamed = stream_rate(&servers, players / 5);
 
-    let started = Instant::now();
+    let buckets = || servers.redis.cli(&["LRANGE", "game:board:{points}:buckets", "0", "-1"]);
+    let (imported_buckets, started) = (buckets(), Instant::now());
     let node = Node::builder(config.clone()).players::<Hero>().start().wait().unwrap();
     let board = node.board("points").unwrap();
     board.loaded().wait().unwrap();
@@ -51,13 +53,10 @@ fn run(name: &str) {
         loaded / streamed
     );
     node.flush().wait().unwrap();
+    println!("  the restart kept the zsets: {}", buckets() == imported_buckets);
     let redis_memory = servers.redis.cli(&["INFO", "memory"]);
     let redis_memory = redis_memory.lines().find(|line| line.starts_with("used_memory_rss_human"));
-    println!(
-        "  memory: node {:.2} GiB, Redis {}",
-        resident_bytes() / f64::from(1 << 30),
-        redis_memory.unwrap()
-    );
+    println!("  memory: node {:.2} GiB, Redis {}", resident_bytes() / GIB, redis_memory.unwrap());
 
     let (started, questions) = (Instant::now(), 1_000_000);
     (0..questions).for_each(|_| _ = black_box(board.place(fastrand::i64(1..=players)).wait()));
@@ -84,7 +83,11 @@ fn import(config: &Config, players: PlayerId) {
         }
     });
     assert_eq!(report.wait().unwrap().new_players, players.cast_unsigned());
-    println!("  import: {:.0?}", started.elapsed());
+    println!(
+        "  import: {:.0?}, leaving {:.2} GiB resident",
+        started.elapsed(),
+        resident_bytes() / GIB
+    );
 }
 
 /// How fast the bare driver receives score rows, without looking at them.

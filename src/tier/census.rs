@@ -72,6 +72,28 @@ impl Tiers {
         Census::take(&self.seat.sql, root.name(), self.clock.now_seconds()).await
     }
 
+    /// For the gauges. Counting a large table would keep MySQL busy for minutes, so this takes the
+    /// server's estimate of it.
+    pub(super) async fn rough_census(&self, root: &Root) -> Result<Census> {
+        const MOST_ROWS_COUNTED: u64 = 1_000_000;
+        let sql = &self.seat.sql;
+        if sql.is_mysql() {
+            let text = "SELECT CAST(COALESCE(table_rows, 0) AS UNSIGNED) FROM information_schema.tables \
+                        WHERE table_schema = DATABASE() AND table_name = ?";
+            let rows = sql.query(text, [root.name().into()]).await?;
+            let all = rows.first().map_or(Ok(0), |row| row.try_get_by_index::<u64>(0))?;
+            if all > MOST_ROWS_COUNTED {
+                let (online, active) = self.count_online_and_active(root).await?;
+                return Ok(Census {
+                    online,
+                    active,
+                    inactive: all.saturating_sub(online + active),
+                });
+            }
+        }
+        self.census(root).await
+    }
+
     pub(super) async fn count_online_and_active(&self, root: &Root) -> Result<(u64, u64)> {
         count_online_and_active(&self.seat.sql, root.name(), self.clock.now_seconds()).await
     }

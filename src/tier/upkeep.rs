@@ -104,7 +104,7 @@ impl Tiers {
     }
 
     async fn publish_census(&self, root: &Root) -> Result<()> {
-        let census = self.census(root).await?;
+        let census = self.rough_census(root).await?;
         for (tier, players) in [
             (Tier::Online, census.online),
             (Tier::Active, census.active),

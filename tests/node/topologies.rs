@@ -231,4 +231,9 @@ fn an_option_that_does_not_suit_the_url_is_named() {
     assert!(
         error.to_string().contains("wait_for_replica\"") && !error.to_string().contains("secret")
     );
+
+    let url = "redis+sentinel://127.0.0.1:1?primary=main&sentinel_password=sec&ret-half";
+    realm.config.redis_url = Some(url.parse().unwrap());
+    let error = Node::builder(realm.config.clone()).players::<Hero>().start().wait().unwrap_err();
+    assert!(!error.to_string().contains("ret-half"), "{error}");
 }

@@ -73,6 +73,12 @@ impl Topology {
                 }
                 // The client's own, for a socket file.
                 "db" | "user" | "pass" if first.host().is_none() => {}
+                // It may be the rest of the password.
+                _ if first.query_pairs().any(|(name, _)| name.contains("pass")) => {
+                    return Err(wrong(&format_args!(
+                        "has an unknown option; write a `&` in a password as %26; there are: {OPTIONS}"
+                    )));
+                }
                 _ => {
                     return Err(wrong(&format_args!(
                         "has an option {name:?} that is unknown or does not suit its scheme; there are: {OPTIONS}"
