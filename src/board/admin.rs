@@ -8,6 +8,7 @@ use crate::{
     data::PlayerId,
     error::{ErrorKind, Result},
     pending::Pending,
+    seat::Seat,
 };
 
 const FROZEN_POLL: Duration = Duration::from_millis(20);
@@ -74,11 +75,18 @@ impl Board {
                 let rule = format_args!("has seasons 1 to {open}, not {closing}");
                 return Err(rules.error(ErrorKind::NotFound, rule));
             }
+            if board.live.as_ref().is_some_and(|(live, _)| live.replaced.initialized()) {
+                return Err(Seat::replaced());
+            }
             Record::advance(&board.sql, rules, closing + 1, board.clock.now_micros()).await?;
             let Some((live, _)) = &board.live else { return Ok(closing) };
             loop {
                 // The close stands, so a failure of SQL is waited out.
-                drop(live.keeper.request().await);
+                tokio::select! {
+                    biased;
+                    _ = live.replaced.wait() => return Err(Seat::replaced()),
+                    _ = live.keeper.request() => {}
+                }
                 let record = Record::read(&board.sql, rules).await;
                 if record.is_ok_and(|record| record.frozen >= closing) {
                     return Ok(closing);

@@ -67,8 +67,14 @@ impl Boards {
         for binding in &setup.rules.boards {
             let kept = Kept::open(&setup, binding).await?;
             let (rules, redis) = (binding.rules.clone(), setup.redis.as_ref());
-            let mut context =
-                context(rules, &setup.seat.sql, redis, &setup.clock, &setup.store_thread);
+            let mut context = context(
+                rules,
+                &setup.seat.sql,
+                redis,
+                &setup.clock,
+                setup.write_back,
+                &setup.store_thread,
+            );
             context.live = Some((kept.keeper.live.clone(), Arc::default()));
             contexts.push(Arc::new(context));
             boards.push(kept);
@@ -137,7 +143,7 @@ impl Kept {
 
         let indexed = rules.config.index || redis.is_none();
         let index = if indexed { Memory::Loading(Default::default()) } else { Memory::Unindexed };
-        let open = Open { season: record.season, index };
+        let open = Open::new(record.season, index);
         let live = Arc::new(Live::new(rules.clone(), open, record.bounds));
         let duty = Arc::new(Duty {
             live: live.clone(),
@@ -157,6 +163,11 @@ impl Kept {
     async fn serve(&self, host: Arc<dyn Host>) {
         let (live, (writer, sealed)) = (&self.keeper.live, self.zsets);
         live.host.get_or_init(|| host);
+        let keeper = self.keeper.clone();
+        tokio::spawn(async move {
+            keeper.seat.lost().await;
+            keeper.live.abandon();
+        });
         // Only now can sealed zsets be kept. After a failure the keeper has them rebuilt.
         drop(self.keeper.duty.review(writer, sealed).await);
         if live.is_indexed() {
@@ -192,7 +203,7 @@ impl ViewedBoards {
     ) -> Result<Self> {
         let boards = config.boards.keys().map(|name| {
             let rules = Arc::new(BoardRules::from_config(config, name)?);
-            Ok(Arc::new(context(rules, sql, redis, &Clock::default(), thread)))
+            Ok(Arc::new(context(rules, sql, redis, &Clock::default(), config.write_back, thread)))
         });
         boards.collect::<Result<_>>().map(Self)
     }
@@ -210,6 +221,7 @@ fn context(
     sql: &Sql,
     redis: Option<&Redis>,
     clock: &Clock,
+    write_back: WriteBackConfig,
     thread: &ArbiterHandle,
 ) -> BoardContext {
     BoardContext {
@@ -217,6 +229,7 @@ fn context(
         rules,
         sql: sql.clone(),
         clock: clock.clone(),
+        write_back_window: write_back.max_delay,
         store_thread: thread.clone(),
         live: None,
         reading: Default::default(),

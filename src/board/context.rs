@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use actix::ArbiterHandle;
 use futures_util::FutureExt;
-use tokio::sync::Mutex;
+use tokio::{sync::Mutex, time::Instant};
 
 use super::{
     Entry,
@@ -20,6 +20,7 @@ use crate::{
     clock::Clock,
     data::PlayerId,
     error::{Error, ErrorKind, Result},
+    seat::Seat,
     store::Sql,
 };
 
@@ -28,6 +29,8 @@ const MAX_FALLBACK_ROWS: u64 = 1_000_000;
 /// A question takes several calls to Redis, and is asked again if a write came between them.
 const ZSET_ATTEMPTS: u32 = 500;
 const ZSET_RETRY_DELAY: Duration = Duration::from_millis(10);
+/// What writing a score to SQL and to the zsets may take once it is due.
+const WRITE_ALLOWANCE: Duration = Duration::from_secs(1);
 
 /// What the handles of one board share.
 pub(super) struct BoardContext {
@@ -35,6 +38,8 @@ pub(super) struct BoardContext {
     pub(super) sql: Sql,
     pub(super) zsets: Option<Zsets>,
     pub(super) clock: Clock,
+    /// How long a score may wait before it is written.
+    pub(super) write_back_window: Duration,
     pub(super) store_thread: ArbiterHandle,
     /// A viewer has neither.
     pub(super) live: Option<(Arc<Live>, Arc<Nicknames>)>,
@@ -46,6 +51,8 @@ pub(super) struct BoardContext {
 #[derive(Clone)]
 pub(super) struct Seen {
     pub(super) season: u32,
+    /// Whether the final standings answered.
+    pub(super) frozen: bool,
     pub(super) ranks: Option<Arc<Ranks>>,
 }
 
@@ -66,6 +73,7 @@ impl BoardContext {
     ) -> Option<Result<(Answer, u32)>> {
         let open = self.live.as_ref()?.0.open.read();
         match &open.index {
+            _ if open.abandoned => Some(Err(Seat::replaced())),
             _ if season.is_some_and(|season| season != open.season) => None,
             Memory::Ready(ranks) => {
                 let answer = answer(ranks, &self.rules, question).now_or_never()?;
@@ -83,13 +91,14 @@ impl BoardContext {
         question: &Question,
     ) -> Result<(Answer, Seen)> {
         if let Some(answered) = self.ask_index(season, question) {
-            return answered.map(|(answer, season)| (answer, Seen { season, ranks: None }));
+            return answered
+                .map(|(answer, season)| (answer, Seen { season, frozen: false, ranks: None }));
         }
         let record = Record::read(&self.sql, &self.rules).await?;
         let open = self.live.as_ref().map_or(record.season, |(live, _)| live.season());
         let season = season.unwrap_or(open);
-        let seen = Seen { season, ranks: None };
-        if (1..=record.frozen).contains(&season) {
+        let seen = Seen { season, frozen: (1..=record.frozen).contains(&season), ranks: None };
+        if seen.frozen {
             let standings = FinalStandings::open(self.rows(season)).await?;
             let mut answer = answer(&standings, &self.rules, question).await?;
             answer.places.retain(|place| place.id != ERASED);
@@ -98,13 +107,13 @@ impl BoardContext {
             let rule = format_args!("has seasons 1 to {open}, not {season}");
             Err(self.rules.error(ErrorKind::NotFound, rule))
         } else if season != open {
-            Err(self.not_yet(format_args!("is still freezing the standings of season {season}")))
+            Err(self.still_freezing(season))
         } else if let Some(answer) = self.ask_zsets(&record, season, question).await? {
             Ok((answer, seen))
         } else {
             let ranks = Arc::new(self.read_whole(season).await?);
             let answer = answer(&*ranks, &self.rules, question).await?;
-            Ok((answer, Seen { season, ranks: Some(ranks) }))
+            Ok((answer, Seen { ranks: Some(ranks), ..seen }))
         }
     }
 
@@ -150,6 +159,10 @@ impl BoardContext {
         self.rules.error(ErrorKind::Unavailable, format_args!("{state}; try again shortly"))
     }
 
+    pub(super) fn still_freezing(&self, season: u32) -> Error {
+        self.not_yet(format_args!("is still freezing the standings of season {season}"))
+    }
+
     /// Gives `None` if there are no zsets that follow this season's scores.
     async fn ask_zsets(
         &self,
@@ -158,14 +171,19 @@ impl BoardContext {
         question: &Question,
     ) -> Result<Option<Answer>> {
         let Some(zsets) = &self.zsets else { return Ok(None) };
-        for _ in 0..ZSET_ATTEMPTS {
+        let (started, mut attempts) = (Instant::now(), 0);
+        while attempts < ZSET_ATTEMPTS {
             let instant = ZsetsAt::now(zsets, self.rows(season)).await?;
             let Some(instant) = instant.filter(|at| record.is_followed_by(at.build, at.sequence))
             else {
                 return Ok(None);
             };
             let answered = answer(&instant, &self.rules, question).await;
-            if !instant.has_passed() {
+            if instant.has_passed() {
+                attempts += 1;
+            } else if !instant.differs_from_sql()
+                || started.elapsed() > self.write_back_window.saturating_add(WRITE_ALLOWANCE)
+            {
                 return answered.map(Some);
             }
             tokio::time::sleep(ZSET_RETRY_DELAY).await;

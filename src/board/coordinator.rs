@@ -86,7 +86,7 @@ mod tests {
         let rules = Arc::new(BoardRules::from_config(&Config::default(), "points").unwrap());
         rules.calendar.advance_to(1, 0);
         let first = rules.calendar.season_at(0);
-        let open = Open { season: 1, index: Memory::Ready(Ranks::new(rules.scale)) };
+        let open = Open::new(1, Memory::Ready(Ranks::new(rules.scale)));
         let live = Arc::new(Live::new(rules.clone(), open, Bounds::default()));
         *live.moves.lock() = Default::default();
         let scored = |season: &Arc<Season>, player, score| {

@@ -61,7 +61,9 @@ impl Board {
             && rules.config.ties == Ties::First
             && (self.division, self.season) == (None, None)
             && let Some((live, _)) = &self.context.live
-            && let Some(ranks) = live.open.read().ranks()
+            && let open = live.open.read()
+            && !open.abandoned
+            && let Some(ranks) = open.ranks()
         {
             let place = |(position, key)| rules.place(position + 1, ranks.len(), key);
             return Pending::ready(Ok(ranks.find(id).map(place)));

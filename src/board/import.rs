@@ -1,6 +1,9 @@
 //! Boards for a process that holds the seat but runs no node, and writes scores straight to SQL.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use foldhash::{HashMap, HashSet};
 use gamenode_entities::ranking;
@@ -79,6 +82,11 @@ impl BoardImport {
     /// The table of those who are ranked.
     pub(crate) fn root(&self) -> &str {
         &self.rules.root.table
+    }
+
+    /// The season that takes the scores.
+    pub(crate) fn season(&self) -> u32 {
+        self.season
     }
 
     /// The layout of `game_ranking`.
@@ -161,14 +169,27 @@ pub(crate) async fn rebuild_zsets(
     let rows = SeasonRows { sql: &seat.sql, rules: &rules, season };
     let ranks = rows.load(clock, |count| progress(BuildProgress::Read(count))).await?;
     let total = ranks.len();
-    let open = Open { season, index: Memory::Ready(ranks) };
+    let open = Open::new(season, Memory::Ready(ranks));
     let live = Arc::new(Live::new(rules.clone(), open, bounds));
     let mut mirror =
         Mirror::new(live.clone(), redis, seat.clone(), clock.clone(), config.write_back);
-    let report = |done| progress(BuildProgress::Written { done, total });
+    let advanced = AtomicBool::new(false);
+    let report = |done| {
+        advanced.store(true, Relaxed);
+        progress(BuildProgress::Written { done, total });
+    };
+    // A long build may meet many failures. Only those with no progress between them end it.
+    let stuck = async {
+        loop {
+            let error = live.mirror.failing().await;
+            if !advanced.swap(false, Relaxed) {
+                return error;
+            }
+        }
+    };
     tokio::select! {
         built = mirror.rebuild(&report) => built?,
-        error = live.mirror.failing() => return Err(error),
+        error = stuck => return Err(error),
     }
     Membership { seat, rules: &rules }.seal_zsets(mirror.head().position()).await
 }

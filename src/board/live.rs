@@ -53,6 +53,8 @@ pub(super) struct Live {
     pub(super) bounds: Mutex<Bounds>,
     /// Set when the board first answers.
     pub(super) loaded: SetOnce<()>,
+    /// Set when another node has taken the seat.
+    pub(super) replaced: SetOnce<()>,
     pub(super) keeper: Rounds,
     pub(super) follower: Rounds,
     pub(super) mirror: Arc<Rounds>,
@@ -68,6 +70,8 @@ pub(super) struct Watch<'a> {
 pub(super) struct Open {
     pub(super) season: u32,
     pub(super) index: Memory,
+    /// Nothing updates it any more. Kept here, where every question looks anyway.
+    pub(super) abandoned: bool,
 }
 
 pub(super) enum Memory {
@@ -90,6 +94,7 @@ impl Live {
             metadata: RecentMetadata::default(),
             bounds: Mutex::new(bounds),
             loaded: SetOnce::new(),
+            replaced: SetOnce::new(),
             keeper: Rounds::default(),
             mirror: Arc::default(),
             host: OnceLock::new(),
@@ -155,6 +160,12 @@ impl Live {
         self.loaded.set(()).ok();
     }
 
+    /// Refuses all questions from now on, since another node has the seat.
+    pub(super) fn abandon(&self) {
+        self.open.write().abandoned = true;
+        self.replaced.set(()).ok();
+    }
+
     pub(super) fn season(&self) -> u32 {
         self.open.read().season
     }
@@ -199,6 +210,10 @@ impl Watch<'_> {
 }
 
 impl Open {
+    pub(super) fn new(season: u32, index: Memory) -> Self {
+        Self { season, index, abandoned: false }
+    }
+
     pub(super) fn ranks(&self) -> Option<&Ranks> {
         if let Memory::Ready(ranks) = &self.index { Some(ranks) } else { None }
     }

@@ -190,8 +190,7 @@ impl<S: Sorted> Reading<'_, S> {
         let Some((position, key)) = found else { return Ok(None) };
         let span = self.span(key.division).await?;
         let rank = self.first_tied(position, key).await? - span.start + 1;
-        // The zsets may not yet have a score that SQL has.
-        let total = rank.max(span.end - span.start);
+        let total = span.end - span.start;
         Ok(Some((position, key, self.rules.place(rank, total, key))))
     }
 

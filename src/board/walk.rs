@@ -44,7 +44,8 @@ impl Board {
     /// Walks a closed [`season`](Self::season) from where the job of this name stopped.
     ///
     /// Asking for a page records in SQL that the one before is done. So after a crash the last
-    /// page comes again, and nobody is left out.
+    /// page comes again, and nobody is left out. Until the standings are final, a page is
+    /// [`Unavailable`](ErrorKind::Unavailable).
     pub fn resume_walk(&self, job: &str) -> Walk {
         self.begin_walk(Some(job.into()))
     }
@@ -85,11 +86,9 @@ impl Progress {
             };
             let entries = board.lines(&answer, seen.season, None).await?.entries;
             if let Some((position, key)) = answer.last {
-                from = if self.job.is_some() {
-                    Cursor::Position(position + 1)
-                } else {
-                    Cursor::After(key)
-                };
+                // Erased players have no id to sort ties by, but final positions hold still.
+                from =
+                    if seen.frozen { Cursor::Position(position + 1) } else { Cursor::After(key) };
             }
             // A page is also empty if all of its players have been erased.
             if !entries.is_empty() || answer.last.is_none() {
@@ -106,14 +105,17 @@ impl Progress {
                 "a job's name has 1 to {MAX_JOB_CHARS} characters"
             )));
         }
-        let open =
-            Record::read(&board.sql, &board.rules).await?.season.max(board.rules.calendar.number());
+        let record = Record::read(&board.sql, &board.rules).await?;
+        let open = record.season.max(board.rules.calendar.number());
         let season = self.season.filter(|season| *season < open && question.division.is_none());
         let rows = board.rows(season.ok_or_else(|| {
             board
                 .rules
                 .error(ErrorKind::Invalid, "resumes walks only through a whole closed season")
         })?);
+        if rows.season > record.frozen {
+            return Err(board.still_freezing(rows.season));
+        }
         match self.cursor {
             Some(Cursor::Position(position)) => {
                 rows.set_bookmark(job, position).await.map(|()| position)

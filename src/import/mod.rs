@@ -155,8 +155,13 @@ impl Target {
         let (seat, total) = (&self.stores.seat, rows.count);
         rows.spool.seal()?;
         check_newcomers(self, &rows.spool, rows.longest_id).await?;
-        let bookmark =
-            Bookmark::open(seat, &self.name, rows.fingerprint(), self.opened_micros).await?;
+        let bookmark = Bookmark::open(
+            seat,
+            &self.name,
+            rows.fingerprint(self.board.season()),
+            self.opened_micros,
+        )
+        .await?;
         let finish = async {
             self.board.mark_stale(&self.config, seat).await?;
             let earlier_rows = bookmark.done_rows;
@@ -227,10 +232,11 @@ impl Rows {
         self.spool.push(Numbered { number: self.count - 1, row })
     }
 
-    /// Tells these rows from those of another import.
-    fn fingerprint(&self) -> i64 {
+    /// Tells these rows from those of another import, or of the same one into another season.
+    fn fingerprint(&self, season: u32) -> i64 {
         let mut checksum = self.checksum.clone();
         checksum.update(&self.unsummed);
+        checksum.update(&season.to_le_bytes());
         (self.count << 32 | u64::from(checksum.finalize())).cast_signed()
     }
 }

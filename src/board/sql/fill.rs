@@ -31,7 +31,9 @@ pub(in crate::board) async fn fill(
     if record.binding.as_ref() == Some(&binding) {
         return Ok(());
     }
-    if rules.config.score.is_some() {
+    // An import clears the binding to ask for a fill, but a later season holds only who has played.
+    let starts_empty = record.binding.is_none() && rows.season > 1;
+    if rules.config.score.is_some() && !starts_empty {
         let Some(select) = select(rows, root) else { return Ok(()) };
         Record::set_zsets(seat, rules, None, None).await?;
         let added =

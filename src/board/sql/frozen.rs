@@ -11,7 +11,7 @@ use crate::{
     data::{PlayerId, Row, Value},
     error::{Error, Result},
     seat::Seat,
-    store::{Query, Writes},
+    store::{Query, Select, Writes},
 };
 
 /// Stands for a player who has been erased. His line stays, so that the others keep their ranks.
@@ -107,12 +107,20 @@ impl SeasonRows<'_> {
         let surplus = self.values().into_iter().chain([ranks.len().into()]);
         txn.execute(format!("DELETE {OF_SEASON} AND position >= ?"), surplus).await?;
         // Somebody may have been erased since the scores were read.
-        let unname = "UPDATE game_standing SET player = NULL WHERE board = ? AND season = ? \
-            AND player IN (SELECT id FROM gamenode_erased WHERE root = ?) AND NOT EXISTS (\
-            SELECT 1 FROM game_ranking r WHERE r.board = game_standing.board \
-            AND r.season = game_standing.season AND r.player = game_standing.player)";
+        // MariaDB would scan the whole season for an UPDATE with this as its subquery.
+        let erased = "SELECT e.id FROM gamenode_erased e JOIN game_standing s ON s.player = e.id \
+            WHERE s.board = ? AND s.season = ? AND e.root = ? AND NOT EXISTS (\
+            SELECT 1 FROM game_ranking r WHERE r.board = s.board \
+            AND r.season = s.season AND r.player = s.player)";
         let root = Value::from(self.rules.root.table.as_str());
-        txn.execute(unname, self.values().into_iter().chain([root])).await?;
+        let erased = txn.query(erased, self.values().into_iter().chain([root])).await?;
+        let erased =
+            erased.iter().map(|row| Select::read_id(row, 0)).collect::<Result<Vec<_>>>()?;
+        let unname =
+            "UPDATE game_standing SET player = NULL WHERE board = ? AND season = ? AND player";
+        for (text, values) in Select::new(unname, self.values()).statements(&erased) {
+            txn.execute(text, values).await?;
+        }
         seat.commit(txn).await?;
         Record::set_frozen(seat, self.rules, self.season).await
     }

@@ -26,6 +26,7 @@ pub(in crate::board) struct ZsetsAt<'a> {
     version: i64,
     size: u64,
     passed: AtomicBool,
+    differs: AtomicBool,
 }
 
 impl<'a> ZsetsAt<'a> {
@@ -43,12 +44,18 @@ impl<'a> ZsetsAt<'a> {
             version,
             size,
             passed: AtomicBool::new(false),
+            differs: AtomicBool::new(false),
         }))
     }
 
     /// Whether a call has found the zsets changed.
     pub(in crate::board) fn has_passed(&self) -> bool {
         self.passed.load(Relaxed)
+    }
+
+    /// Whether a call has found that SQL and the zsets have different scores for a player.
+    pub(in crate::board) fn differs_from_sql(&self) -> bool {
+        self.differs.load(Relaxed)
     }
 
     async fn call(&self, request: impl ToRedisArgs) -> Result<Reply> {
@@ -85,7 +92,15 @@ impl Sorted for ZsetsAt<'_> {
         let Some(key) = standing.and_then(|standing| self.rows.rules.key(player, &standing)) else {
             return Ok(None);
         };
-        Ok(Some((self.before(key).await?, key)))
+        let position = self.before(key).await?;
+        // Another member of his, older or newer, would be counted against him.
+        if self.slice(position, 1).await? != [key] {
+            self.differs.store(true, Relaxed);
+            return Err(Error::unavailable(format_args!(
+                "SQL and the zsets do not agree on the score of {player} yet; try again shortly"
+            )));
+        }
+        Ok(Some((position, key)))
     }
 }
 

@@ -49,6 +49,7 @@ fn standings_are_frozen_only_when_every_seat_has_flushed_past_the_close() {
     node.flush().wait().unwrap();
     assert_eq!(board.open_season().wait(), Ok(2));
     assert!(board.season(1).size().wait().unwrap_err().is_retryable());
+    assert!(board.season(1).resume_walk("rewards").next_page().wait().unwrap_err().is_retryable());
 
     realm.execute("UPDATE gamenode_seat_season SET season = 2");
     eventually(|| board.season(1).size().wait() == Ok(2));
@@ -81,4 +82,42 @@ fn a_walk_resumes_after_a_crash_with_the_page_that_it_had_not_finished() {
     assert_eq!(first_ranks("rewards"), [1001, 2002]);
     assert_eq!(first_ranks("rewards").len(), 0);
     assert_eq!(first_ranks("titles"), [1, 1001, 2002]);
+}
+
+#[test]
+fn a_walk_of_a_closed_season_meets_each_tied_player_once_after_an_erasure() {
+    let realm = Realm::embedded().with_arena("");
+    let (_node, board) = realm.start_arena(&Clock::default());
+    realm.execute(
+        "WITH RECURSIVE ids(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM ids LIMIT 2500) \
+         INSERT INTO game_ranking (board, season, player, score, reached) \
+         SELECT 'arena', 1, id, 5, 1 FROM ids",
+    );
+    board.close_season().wait().unwrap();
+    realm.execute("UPDATE game_standing SET player = NULL WHERE player = 1251");
+    assert_eq!(ids(&board.season(1)), (1..=2500).filter(|id| *id != 1251).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_fill_that_an_import_asked_for_leaves_a_later_season_empty() {
+    let (realm, clock) = (Realm::embedded().with_arena("score = 'player.level'"), Clock::default());
+    let (node, board) = realm.start_arena(&clock);
+    drop(sign_up(&node, 3));
+    board.close_season().wait().unwrap();
+    drop((node, board));
+
+    realm.execute("UPDATE gamenode_board SET binding = NULL");
+    let (_node, board) = realm.start_arena(&clock);
+    assert_eq!((board.season(1).size().wait(), board.size().wait()), (Ok(3), Ok(0)));
+}
+
+#[test]
+fn a_replaced_node_neither_answers_nor_closes_a_season() {
+    let realm = Realm::embedded().with_arena("");
+    let (node, board) = realm.start_arena(&Clock::default());
+    submit_all(&sign_up(&node, 2), |id| id);
+    realm.execute("UPDATE gamenode_seat SET epoch = epoch + 1");
+    assert_eq!(board.close_season().wait().unwrap_err().kind(), ErrorKind::Closed);
+    assert_eq!(board.place(1).wait().unwrap_err().kind(), ErrorKind::Closed);
+    assert_eq!(board.top(1).wait().unwrap_err().kind(), ErrorKind::Closed);
 }

@@ -135,3 +135,19 @@ fn the_redis_cli_example_of_the_manual_prints_what_it_says() {
     let script = script.replace("redis-cli", &format!("redis-cli -p {port}"));
     assert_eq!(run(Command::new("sh").args(["-ec", &script])).trim(), output.join("\n"));
 }
+
+#[test]
+fn a_player_is_not_ranked_behind_another_score_of_his_own() {
+    let realm = Realm::with_redis().with_arena("");
+    let (node, _board) = realm.start_arena(&Clock::default());
+    submit_all(&sign_up(&node, 2), |id| id * 10);
+    node.flush().wait().unwrap();
+    let viewed = realm.view_arena();
+
+    realm.execute("UPDATE game_ranking SET score = 15 WHERE player = 2");
+    assert!(viewed.place(2).wait().unwrap_err().is_retryable());
+    assert_eq!(viewed.place(3).wait(), Ok(None));
+    let asked = viewed.place(2);
+    realm.execute("UPDATE game_ranking SET score = 20 WHERE player = 2");
+    assert_eq!(asked.wait().unwrap().unwrap().rank, 1);
+}
