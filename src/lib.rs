@@ -107,6 +107,10 @@ pub use self::{
     write_back::{FrozenPlayer, ParkedGroup, Parking},
 };
 
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
 /// What the derive macro's code uses. Not part of the API.
 #[doc(hidden)]
 pub mod __derive {

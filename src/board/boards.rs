@@ -100,6 +100,10 @@ impl Boards {
     pub(crate) async fn reread(&self, root: &str, ids: &[PlayerId]) -> Result<()> {
         for Kept { keeper, .. } in &self.boards {
             if keeper.live.rules.root.table == root {
+                // An index that has loaded their new scores cannot tell which old ones the zsets have.
+                if keeper.live.is_loading() {
+                    keeper.live.moves.lock().give_up();
+                }
                 keeper.reread(ids, async { Ok(()) }).await?;
             }
         }

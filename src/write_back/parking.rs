@@ -122,6 +122,8 @@ async fn resolve(sql: Sql, who: Who, write: bool) -> Result<ParkedGroup> {
         }
     }
     parked::delete(&txn, &numbers).await?;
+    // Zsets that the last node left as complete may now lack scores.
+    txn.execute("UPDATE gamenode_board SET zsets_sequence = NULL", []).await?;
     txn.commit().await?;
     group.describe()
 }

@@ -152,3 +152,31 @@ fn a_query_on_a_missing_database_makes_no_file() {
     assert_eq!(output.status.code(), Some(2));
     assert_eq!(fs::read_dir(&empty).unwrap().count(), 0);
 }
+
+#[test]
+fn the_environment_names_the_settings() {
+    let realm = Realm::embedded();
+    write(&realm, "n.toml", "[limits]\nbacklog_mb = 1");
+    let output = command(&realm, "top points").env("GAMENODE_CONFIG", "n.toml").output().unwrap();
+    let message = String::from_utf8(output.stderr).unwrap();
+    assert!(message.contains("n.toml: line 2") && message.contains("backlog_mib"), "{message}");
+}
+
+#[test]
+fn an_operator_sets_bounds_and_closes_a_season_beside_a_running_node() {
+    let realm = Realm::with_redis();
+    write(&realm, "s.csv", "id,score\n1,5\n2,50\n3,500\n");
+    succeed(&realm, "import points s.csv --id id --score score");
+    let node = realm.start();
+    let board = node.board("points").unwrap();
+
+    let bounds = command(&realm, "bounds points").arg("[0,10) [10,)").output().unwrap();
+    assert!(bounds.status.success(), "{}", String::from_utf8_lossy(&bounds.stderr));
+    let sizes = || Some(Vec::from_iter(board.buckets().wait().ok()?.iter().map(|b| b.size)));
+    gamenode::testkit::eventually(|| sizes() == Some(vec![2, 1]));
+
+    succeed(&realm, "close-season points");
+    node.flush().wait().unwrap();
+    assert_eq!(json_of(&realm, "rank points 2 --season 1")["rank"], 2);
+    assert_eq!(board.size().wait().unwrap(), 0);
+}

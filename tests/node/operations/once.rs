@@ -134,7 +134,7 @@ fn purchases_that_queue_behind_an_offline_player_s_load_are_all_kept() {
         let buy = |number: i64| {
             node.players::<Knight>().update(1, move |knight, tx| {
                 knight.profile.gold += 1;
-                tx.claim_receipt(&format!("{round}.{number}"))
+                tx.claim_receipt(format!("{round}.{number}"))
             })
         };
         [1, 2, 3].map(buy).into_iter().for_each(|bought| bought.wait().unwrap());
