@@ -59,6 +59,8 @@ impl Drop for Threads {
 fn spawn(name: String) -> Result<(System, JoinHandle<()>)> {
     let (started, system) = mpsc::channel();
     let thread = thread::Builder::new().name(name).spawn(move || {
+        #[cfg(target_os = "linux")]
+        spare_the_waker();
         let runner = System::new();
         // Pooled SQL connections need a runtime even while they are dropped.
         let runtime = runner.runtime().tokio_runtime().handle().clone();
@@ -72,4 +74,18 @@ fn spawn(name: String) -> Result<(System, JoinHandle<()>)> {
     };
     let thread = thread.map_err(|error| failed(&error))?;
     Ok((system.recv().map_err(|error| failed(&error))?, thread))
+}
+
+/// Keeps this thread, when it is woken, from pushing its waker off the core.
+///
+/// Otherwise a caller is interrupted after its first few updates, and frames stay small. The
+/// thread's share of the processor is unchanged, and on an idle core it runs at once.
+#[cfg(target_os = "linux")]
+fn spare_the_waker() {
+    // SAFETY: all zeroes is a valid `sched_param`, and the call only reads it. If it fails, the
+    // thread keeps its policy.
+    unsafe {
+        let parameters: libc::sched_param = std::mem::zeroed();
+        libc::pthread_setschedparam(libc::pthread_self(), libc::SCHED_BATCH, &raw const parameters);
+    }
 }

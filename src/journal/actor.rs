@@ -23,9 +23,6 @@ const TICK: Duration = Duration::from_millis(25);
 /// How often an idle journal is checked and trimmed, and a failed one tried again.
 const CHECK_INTERVAL: Duration = Duration::from_millis(250);
 
-/// From this many updates in a frame, the node counts as busy.
-const CROWD: usize = 4;
-
 /// Journals each frame at once, acknowledges it, and writes the players' hashes soon after.
 ///
 /// While Redis is down, or if there is none, frames are acknowledged when SQL has them.
@@ -38,8 +35,6 @@ pub(crate) struct RedisActor {
     journaling: bool,
     /// Whether a call to the journal is under way. Frames grow meanwhile: that is the batching.
     calling: bool,
-    /// How many updates the last few frames had.
-    usual_updates: usize,
     last_call: Option<Instant>,
     run_id: Option<String>,
     trimmed: u64,
@@ -88,7 +83,6 @@ impl RedisActor {
             hashes: HashQueue::new(config),
             journaling: false,
             calling: false,
-            usual_updates: 0,
             last_call: None,
             run_id: None,
             trimmed: 0,
@@ -131,9 +125,6 @@ impl RedisActor {
 
     fn take_intake(&mut self) {
         let taken = self.intake.take();
-        if taken.admitted > 0 {
-            self.usual_updates = (self.usual_updates * 3 + taken.admitted) / 4;
-        }
         let waiter =
             (!taken.publish.is_empty()).then_some((taken.publish, taken.admitted, taken.since));
         self.ledger.add(taken.frames, waiter);
@@ -248,12 +239,6 @@ impl Handler<Wake> for RedisActor {
     type Result = ();
 
     fn handle(&mut self, Wake { urgent }: Wake, context: &mut Context<Self>) {
-        // This thread is often woken on the core of the caller that woke it, which has more updates
-        // to make. Letting it finish makes frames several times larger. On a core of its own, or
-        // with only a few callers, nothing waits.
-        if self.usual_updates >= CROWD && !self.calling {
-            std::thread::yield_now();
-        }
         self.step(urgent, context);
     }
 }
