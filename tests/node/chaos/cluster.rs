@@ -59,7 +59,11 @@ impl Cluster {
     fn spawn(&mut self, place: usize) -> NodeProcess {
         self.spawned += 1;
         let urls = [
-            format!("mysql://node:test-password@127.0.0.1:{}/game", self.sql_links[place].port()),
+            // MySQL would use TLS, in which the proxy cannot see a commit.
+            format!(
+                "mysql://node:test-password@127.0.0.1:{}/game?ssl-mode=disabled",
+                self.sql_links[place].port()
+            ),
             format!("redis://127.0.0.1:{}", self.redis_links[place].port()),
         ];
         let settings = [place as u64, self.spawned, self.random.u64(..)];
