@@ -1,4 +1,4 @@
-//! Reads a Redis URL, and finds the server that takes writes. See `docs/several-nodes.md`.
+//! Reads a Redis URL, and finds the server that takes writes. See `docs/configuration.md`.
 
 use std::time::Duration;
 
