@@ -8,8 +8,8 @@ use super::Postman;
 use crate::{
     error::Result,
     inbox::{self, Envelope, PAGE},
-    store::Writes,
-    tier::{existing, not_found, racing},
+    store::{Writes, racing},
+    tier::{existing, not_found},
 };
 
 /// A letter at the counter. `answer` learns whether its key had been used.

@@ -10,6 +10,7 @@ use crate::{
     pending::Pending,
     player::{Command, Sent, from_json},
     state::PlayerState,
+    store::despite_deadlocks,
     threads::Threads,
 };
 
@@ -129,14 +130,15 @@ impl Mail {
 
     fn resolve(&self, letter: &Letter, to: Stage, expires_seconds: i64) -> Pending<()> {
         let (postman, numbers) = (self.postman.clone(), [letter.number]);
-        Pending::spawn(&self.threads.store, async move {
+        let advance = move |postman: Arc<Postman>| async move {
             let txn = postman.tiers.seat.sql.begin().await?;
             if inbox::advance(&txn, &numbers, Stage::Failed, to, expires_seconds).await? == 0 {
                 let rule = "only a failed letter can be retried or discarded";
                 return Err(Error::new(ErrorKind::Conflict, rule));
             }
             txn.commit().await.inspect(|()| postman.bell.notify_one())
-        })
+        };
+        Pending::spawn(&self.threads.store, despite_deadlocks(move || advance(postman.clone())))
     }
 }
 

@@ -23,7 +23,8 @@ use crate::{
     inbox::{self, Envelope, PAGE, Stage},
     pending::Pending,
     player::{AnyHome, Delivery, Moment, Post},
-    tier::{Tiers, Tombstone, Whereabouts, racing},
+    store::racing,
+    tier::{Tiers, Tombstone, Whereabouts},
     write_back::Frozen,
 };
 

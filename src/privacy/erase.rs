@@ -10,7 +10,7 @@ use crate::{
     data::PlayerId,
     error::{ErrorKind, Result},
     hashes::HashStore,
-    store::{Query, Redis, quote},
+    store::{Query, Redis, despite_deadlocks, quote},
     tier::{RootTable, Tombstone},
     write_back::unpark_player,
 };
@@ -45,7 +45,7 @@ impl Realm {
             }
             token => token?,
         };
-        match self.erase_held(&places, &table, token, &tombstone).await {
+        match despite_deadlocks(|| self.erase_held(&places, &table, token, &tombstone)).await {
             Ok(rows) => Ok(Erased { rows, boards_updated: self.await_boards(&tombstone).await }),
             Err(error) => {
                 table.release(id, token, i64::MAX).await.ok();

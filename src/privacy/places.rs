@@ -51,12 +51,8 @@ pub(crate) async fn record_places(sql: &Sql, rules: &Rules, roots: &[Arc<Root>])
         }
         places.extend(rules.names_of(root).map(|board| [root.name(), board, ""].map(Value::from)));
     }
-    let txn = sql.begin().await?;
-    for place in places {
-        txn.execute("REPLACE INTO gamenode_places (root, name, owner) VALUES (?, ?, ?)", place)
-            .await?;
-    }
-    txn.commit().await
+    let replace = "REPLACE INTO gamenode_places (root, name, owner) VALUES (?, ?, ?)";
+    sql.write(&Vec::from_iter(places.iter().map(|place| (replace, &place[..])))).await
 }
 
 impl Places {

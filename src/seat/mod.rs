@@ -23,7 +23,7 @@ pub(crate) use self::{
 use crate::{
     data::Value,
     error::{Error, ErrorKind, Result},
-    store::{Query, Sql, Txn},
+    store::{Query, Sql, Txn, despite_deadlocks},
 };
 
 const RETRY_DELAY: Duration = Duration::from_millis(250);
@@ -47,6 +47,10 @@ pub(crate) enum Counter {
 impl Seat {
     /// Declares that SQL has every frame, which frees the seat and all the players that it holds.
     pub(crate) async fn vacate(&self) -> Result<()> {
+        despite_deadlocks(|| self.try_vacate()).await
+    }
+
+    async fn try_vacate(&self) -> Result<()> {
         let txn = self.sql.begin().await?;
         // No more changes of its frozen players can come.
         let frozen = "UPDATE gamenode_frozen SET stage = 1 WHERE seat = ? AND stage = 0";
@@ -67,6 +71,16 @@ impl Seat {
         let txn = self.sql.begin().await?;
         self.update(&txn, "heartbeat = heartbeat + 1", "", []).await?;
         txn.commit().await
+    }
+
+    /// Runs a statement by itself, unless this node has been replaced. Returns the rows it found.
+    pub(crate) async fn write(&self, text: &str, values: &[Value]) -> Result<u64> {
+        despite_deadlocks(|| async {
+            let txn = self.sql.begin().await?;
+            let found = txn.execute(text, values.to_vec()).await?.rows_affected();
+            self.commit(txn).await.map(|()| found)
+        })
+        .await
     }
 
     /// Commits unless this node has been replaced.

@@ -11,7 +11,7 @@ use crate::{
     clock::Clock,
     data::Value,
     error::{Error, ErrorKind, Result},
-    store::{Query, Sql, Txn},
+    store::{Query, Sql, Txn, despite_deadlocks},
 };
 
 /// The seats of one realm.
@@ -62,7 +62,15 @@ impl Roster {
     pub(crate) async fn take(
         &self,
         company: Company,
-        journal_key: impl FnOnce(i32) -> Option<String>,
+        journal_key: impl Fn(i32) -> Option<String>,
+    ) -> Result<Arc<Seat>> {
+        despite_deadlocks(|| self.try_take(company, &journal_key)).await
+    }
+
+    async fn try_take(
+        &self,
+        company: Company,
+        journal_key: impl Fn(i32) -> Option<String>,
     ) -> Result<Arc<Seat>> {
         let (txn, seats) = self.lock().await?;
         let mut others = seats.iter().filter(|seat| seat.journal_epoch != 0);

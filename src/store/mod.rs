@@ -7,6 +7,6 @@ pub(crate) use self::{
     redis::{Link, Redis},
     sql::{
         ColumnDefault, ColumnInfo, Constraints, Dialect, ForeignKey, IdSource, OnDelete, Query,
-        Select, Sql, TableInfo, Txn, Writes, index_statement, quote,
+        Select, Sql, TableInfo, Txn, Writes, despite_deadlocks, index_statement, quote, racing,
     },
 };

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::{
     Tiers,
     load::{RowsByPlayer, read_players, read_table},
-    presence::{Holder, Presence, SWEPT, UNSWEPT, Wanted, racing},
+    presence::{Holder, Presence, SWEPT, UNSWEPT, Wanted},
 };
 use crate::{
     data::{PlayerId, Root, Row},
@@ -16,7 +16,7 @@ use crate::{
     hashes::Version,
     inbox::Envelope,
     pending::Reply,
-    store::Txn,
+    store::{Txn, racing},
     write_back::Frozen,
 };
 

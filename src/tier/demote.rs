@@ -9,7 +9,7 @@ use super::{
 use crate::{
     data::{PlayerId, Root},
     error::Result,
-    store::Query,
+    store::{Query, despite_deadlocks},
 };
 
 impl Tiers {
@@ -18,7 +18,7 @@ impl Tiers {
         let mut demoted = 0;
         for ids in ids.into_iter().sorted_unstable().dedup().collect_vec().chunks(PLAYERS_PER_STEP)
         {
-            demoted += self.demote_step(home, ids, i64::MAX).await?;
+            demoted += despite_deadlocks(|| self.demote_step(home, ids, i64::MAX)).await?;
         }
         Ok(demoted)
     }

@@ -10,7 +10,7 @@ use super::{
     claim::not_found,
     handover::{retry_delay, still_held},
     load::existing_in,
-    presence::{Holder, Presence, SWEPT, UNSWEPT, Wanted, database_time, racing},
+    presence::{Holder, Presence, SWEPT, UNSWEPT, Wanted, database_time},
 };
 use crate::{
     clock::Clock,
@@ -18,7 +18,7 @@ use crate::{
     data::PlayerId,
     error::{Error, ErrorKind, Result},
     pending::Pending,
-    store::{Query, Sql, Txn},
+    store::{Query, Sql, Txn, despite_deadlocks, racing},
     threads::Threads,
 };
 
@@ -191,6 +191,10 @@ impl RootTable {
 
     /// Leaves him active until `latest` at most. Returns whether the hold still stood.
     pub(crate) async fn release(&self, id: PlayerId, token: i64, latest: i64) -> Result<bool> {
+        despite_deadlocks(|| self.try_release(id, token, latest)).await
+    }
+
+    async fn try_release(&self, id: PlayerId, token: i64, latest: i64) -> Result<bool> {
         let txn = self.sql.begin().await?;
         let presence = Presence::lock(&txn, &self.name, &[id]).await?.pop();
         let Some(held) = presence.filter(|row| row.holder == Some(Holder::Program { token }))

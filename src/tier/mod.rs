@@ -39,7 +39,7 @@ pub(crate) use self::{
     load::existing,
     look::account_column,
     once::ONCE_TABLE,
-    presence::{UNSWEPT, Wanted, racing},
+    presence::{UNSWEPT, Wanted},
     release::Release,
     sql_first::{Birth, SqlFirst},
     survey::LastLogin,

@@ -8,7 +8,7 @@ use sea_orm::QueryResult;
 use super::Tier;
 use crate::{
     data::{Edit, Key, Layout, PlayerId, Root, Row, Value},
-    error::{Error, ErrorKind, Result},
+    error::Result,
     hashes::Version,
     store::{Query, Select, Txn, Writes},
 };
@@ -198,24 +198,4 @@ pub(super) fn database_time(db: &impl Query) -> &'static str {
 /// Through another index, MySQL would lock rows in another order, and rows that are not meant.
 fn table_by_id(db: &impl Query) -> &'static str {
     if db.is_mysql() { "gamenode_presence FORCE INDEX (PRIMARY)" } else { "gamenode_presence" }
-}
-
-/// Runs a transaction that adds rows, and again if another one added the same rows first.
-pub(crate) async fn racing<T, F: Future<Output = Result<T>>>(
-    mut transaction: impl FnMut() -> F,
-) -> Result<T> {
-    const ATTEMPTS: u32 = 16;
-    let mut attempt = 1;
-    loop {
-        match transaction().await {
-            Err(error) if lost_a_race(&error) && attempt < ATTEMPTS => attempt += 1,
-            Err(error) if lost_a_race(&error) => return Err(Error::unavailable(error)),
-            outcome => return outcome,
-        }
-    }
-}
-
-/// The loser sees a taken key or, if the winner has since locked that row, MySQL's error 1213.
-fn lost_a_race(error: &Error) -> bool {
-    error.kind() == ErrorKind::Conflict || error.to_string().contains("1213 (40001)")
 }

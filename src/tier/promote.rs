@@ -8,14 +8,14 @@ use itertools::Itertools;
 use super::{
     PLAYERS_PER_STEP, Residents, STEPS_IN_FLIGHT, Tier, Tiers,
     load::{RowsByPlayer, read_players},
-    presence::{Presence, SWEPT, UNSWEPT, racing},
+    presence::{Presence, SWEPT, UNSWEPT},
 };
 use crate::{
     config::TiersConfig,
     data::{PlayerId, Root},
     error::Result,
     hashes::HashWrite,
-    store::Txn,
+    store::{Txn, racing},
 };
 
 impl Tiers {

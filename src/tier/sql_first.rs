@@ -12,7 +12,7 @@ use crate::{
     journal::Submission,
     pending::{Ack, Reply},
     seat::Counter,
-    store::{Txn, Writes},
+    store::{Txn, Writes, despite_deadlocks},
     write_back::{Edits, Frozen, Plan},
 };
 
@@ -39,7 +39,7 @@ impl Tiers {
         requests.iter_mut().for_each(SqlFirst::begin);
         let (mut groups, mut shortages) = (vec![requests], 0);
         while let Some(mut group) = groups.pop() {
-            match self.commit_group(&group, *count).await {
+            match despite_deadlocks(|| self.commit_group(&group, *count)).await {
                 Ok(committed) => {
                     (*count, shortages) = (*count + 1, 0);
                     for (request, (id, events)) in group.into_iter().zip(committed) {

@@ -6,16 +6,12 @@ use sea_orm::{
     prelude::{Date, DateTime},
 };
 
-use super::{
-    Residents, Tiers,
-    presence::{Presence, racing},
-    warm::persist,
-};
+use super::{Residents, Tiers, presence::Presence, warm::persist};
 use crate::{
     config::Config,
     data::{Column, Kind, PlayerId, Root, Value},
     error::{Error, Result},
-    store::{Query, Select, quote},
+    store::{Query, Select, quote, racing},
 };
 
 const ROWS_PER_STEP: usize = 4096;

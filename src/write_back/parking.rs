@@ -15,7 +15,7 @@ use crate::{
     data::{Edit, Frame, Layout, PlayerId, RowOp},
     error::{Error, ErrorKind, Result},
     pending::Pending,
-    store::{Query, Sql},
+    store::{Query, Sql, despite_deadlocks},
     threads::Threads,
 };
 
@@ -98,6 +98,10 @@ impl fmt::Debug for Parking {
 }
 
 async fn resolve(sql: Sql, who: Who, write: bool) -> Result<ParkedGroup> {
+    despite_deadlocks(|| try_resolve(sql.clone(), who.clone(), write)).await
+}
+
+async fn try_resolve(sql: Sql, who: Who, write: bool) -> Result<ParkedGroup> {
     let (root, id) = &who;
     let txn = sql.begin().await?;
     let has_him = |group: &Group| group.players.iter().any(|player| player.who == who);

@@ -13,6 +13,7 @@ mod cli;
 #[cfg(all(feature = "cli", feature = "serve"))]
 mod console;
 mod crashes;
+mod deadlocks;
 mod drain;
 mod import;
 mod kit;

@@ -132,10 +132,9 @@ impl SeasonRows<'_> {
     }
 
     pub(in crate::board) async fn set_bookmark(self, job: &str, position: u64) -> Result<()> {
-        let txn = self.sql.begin().await?;
         let text = "REPLACE INTO gamenode_walk (board, season, job, position) VALUES (?, ?, ?, ?)";
-        txn.execute(text, self.values().into_iter().chain([job.into(), position.into()])).await?;
-        txn.commit().await
+        let values = Vec::from_iter(self.values().into_iter().chain([job.into(), position.into()]));
+        self.sql.write(&[(text, &values)]).await
     }
 
     async fn position(self, text: String, last: Option<Value>) -> Result<Option<u64>> {

@@ -13,14 +13,11 @@ pub(super) use self::{
     rows::SeasonRows,
     seats::Membership,
 };
-use crate::{
-    data::Layout,
-    store::{Query, Txn},
-};
+use crate::{data::Layout, store::Query};
 
 /// The start of an `INSERT` that skips the rows whose key is taken.
-fn insert_ignore(txn: &Txn) -> &'static str {
-    if txn.is_mysql() { "INSERT IGNORE INTO" } else { "INSERT OR IGNORE INTO" }
+fn insert_ignore(db: &impl Query) -> &'static str {
+    if db.is_mysql() { "INSERT IGNORE INTO" } else { "INSERT OR IGNORE INTO" }
 }
 
 /// The layout of a table whose key is the board, the season and one more column.

@@ -11,7 +11,7 @@ use crate::{
     data::Value,
     error::Result,
     seat::Seat,
-    store::{Query, Sql, Txn},
+    store::{Query, Sql},
 };
 
 /// See [`board::Model`].
@@ -51,9 +51,7 @@ impl Record {
         rules: &BoardRules,
         clock: &Clock,
     ) -> Result<Self> {
-        let txn = sql.begin().await?;
-        create(&txn, rules, clock.now_micros()).await?;
-        txn.commit().await?;
+        create(sql, rules, clock.now_micros()).await?;
         Self::follow(sql, rules, clock).await
     }
 
@@ -80,12 +78,11 @@ impl Record {
         season: u32,
         now_micros: i64,
     ) -> Result<()> {
-        let txn = sql.begin().await?;
-        create(&txn, rules, now_micros).await?;
+        create(sql, rules, now_micros).await?;
         let text =
             "UPDATE gamenode_board SET season = ?, opened = ? WHERE board = ? AND season < ?";
-        txn.execute(text, [number(season), now_micros.into(), name(rules), number(season)]).await?;
-        txn.commit().await
+        sql.write(&[(text, &[number(season), now_micros.into(), name(rules), number(season)])])
+            .await
     }
 
     pub(in crate::board) async fn set_bounds(
@@ -94,11 +91,9 @@ impl Record {
         bounds: &Bounds,
         now_micros: i64,
     ) -> Result<()> {
-        let txn = sql.begin().await?;
-        create(&txn, rules, now_micros).await?;
+        create(sql, rules, now_micros).await?;
         let text = "UPDATE gamenode_board SET bounds = ? WHERE board = ?";
-        txn.execute(text, [bounds.to_string().into(), name(rules)]).await?;
-        txn.commit().await
+        sql.write(&[(text, &[bounds.to_string().into(), name(rules)])]).await
     }
 
     /// Says which zsets follow the scores and, once nobody writes them, where they stopped.
@@ -137,11 +132,11 @@ impl Record {
     }
 }
 
-async fn create(txn: &Txn, rules: &BoardRules, now_micros: i64) -> Result<()> {
-    let insert = insert_ignore(txn);
+async fn create(sql: &Sql, rules: &BoardRules, now_micros: i64) -> Result<()> {
+    let insert = insert_ignore(sql);
     let text =
         format!("{insert} gamenode_board (board, season, opened, frozen) VALUES (?, 1, ?, 0)");
-    txn.execute(text, [name(rules), now_micros.into()]).await.map(drop)
+    sql.write(&[(&text, &[name(rules), now_micros.into()])]).await
 }
 
 async fn update<const N: usize>(
@@ -150,10 +145,8 @@ async fn update<const N: usize>(
     set: &str,
     values: [Value; N],
 ) -> Result<()> {
-    let txn = seat.sql.begin().await?;
     let text = format!("UPDATE gamenode_board SET {set} WHERE board = ?");
-    txn.execute(text, values.into_iter().chain([name(rules)])).await?;
-    seat.commit(txn).await
+    seat.write(&text, &[&values[..], &[name(rules)]].concat()).await.map(drop)
 }
 
 fn name(rules: &BoardRules) -> Value {

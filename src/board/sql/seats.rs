@@ -1,12 +1,6 @@
 //! The seats that keep a board: how far each has flushed, and which one writes the zsets.
 
-use crate::{
-    board::rules::BoardRules,
-    data::Value,
-    error::Result,
-    seat::Seat,
-    store::{Query, Txn},
-};
+use crate::{board::rules::BoardRules, data::Value, error::Result, seat::Seat, store::Query};
 
 /// One seat's part in one board. Vacating the seat ends it.
 #[derive(Clone, Copy)]
@@ -18,19 +12,15 @@ pub(in crate::board) struct Membership<'a> {
 impl Membership<'_> {
     /// From now on the seat is told of other seats' scores, and `season` is not frozen without it.
     pub(in crate::board) async fn join(self, season: u32, indexed: bool) -> Result<()> {
-        let txn = self.seat.sql.begin().await?;
         let text = "REPLACE INTO gamenode_seat_season (season, has_index, seat, board) VALUES (?, ?, ?, ?)";
-        self.execute(&txn, text, [season.into(), indexed.into()]).await?;
-        self.seat.commit(txn).await?;
+        self.write(text, &[i64::from(season).into(), i64::from(indexed).into()]).await?;
         self.seat.outwait_commits().await
     }
 
     /// Declares that SQL has all of this seat's scores from before `season`.
     pub(in crate::board) async fn flushed_up_to(self, season: u32) -> Result<()> {
-        let txn = self.seat.sql.begin().await?;
         let text = "UPDATE gamenode_seat_season SET season = ? WHERE seat = ? AND board = ?";
-        self.execute(&txn, text, [season.into()]).await?;
-        self.seat.commit(txn).await
+        self.write(text, &[i64::from(season).into()]).await.map(drop)
     }
 
     /// Whether every seat has flushed past the close of `season`.
@@ -50,19 +40,15 @@ impl Membership<'_> {
     /// Becomes the writer of the zsets if there is none. Until it has built its own, readers
     /// believe only those of `build`.
     pub(in crate::board) async fn claim_zsets(self, build: Option<i64>) -> Result<bool> {
-        let txn = self.seat.sql.begin().await?;
         let text = "UPDATE gamenode_board SET zsets_build = ?, zsets_writer = ? \
                     WHERE board = ? AND zsets_writer IS NULL";
-        let found = txn.execute(text, [build.into()].into_iter().chain(self.key())).await?;
-        self.seat.commit(txn).await.map(|()| found.rows_affected() > 0)
+        Ok(self.write(text, &[build.into()]).await? > 0)
     }
 
     pub(in crate::board) async fn release_zsets(self) -> Result<()> {
-        let txn = self.seat.sql.begin().await?;
         let text =
             "UPDATE gamenode_board SET zsets_writer = NULL WHERE zsets_writer = ? AND board = ?";
-        self.execute(&txn, text, []).await?;
-        self.seat.commit(txn).await
+        self.write(text, &[]).await.map(drop)
     }
 
     /// Records where the zsets stopped with every score in them, unless another seat may add more.
@@ -74,8 +60,9 @@ impl Membership<'_> {
         if self.others(&txn).await?.is_empty() { self.seat.commit(txn).await } else { Ok(()) }
     }
 
-    async fn execute<const N: usize>(self, txn: &Txn, text: &str, first: [i64; N]) -> Result<()> {
-        txn.execute(text, first.map(Value::Int).into_iter().chain(self.key())).await.map(drop)
+    /// The statement's parameters are `first`, the seat and the board.
+    async fn write(self, text: &str, first: &[Value]) -> Result<u64> {
+        self.seat.write(text, &[first, &self.key()].concat()).await
     }
 
     fn key(self) -> [Value; 2] {

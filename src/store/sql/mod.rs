@@ -7,6 +7,7 @@ mod defaults;
 mod failure;
 mod hazards;
 mod ids;
+mod retry;
 mod scored;
 mod select;
 mod writes;
@@ -25,6 +26,7 @@ pub(crate) use self::{
     defaults::ColumnDefault,
     hazards::index_statement,
     ids::IdSource,
+    retry::{despite_deadlocks, racing},
     select::Select,
     writes::Writes,
 };
