@@ -60,6 +60,8 @@ mod import;
 mod inbox;
 mod journal;
 mod mail;
+#[cfg(doctest)]
+mod manual;
 mod node;
 pub mod operate;
 mod pace;
@@ -106,10 +108,6 @@ pub use self::{
     tier::{Census, Editor, HashesChecked, Hold, Tier, WarmUp},
     write_back::{FrozenPlayer, ParkedGroup, Parking},
 };
-
-#[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct Readme;
 
 /// What the derive macro's code uses. Not part of the API.
 #[doc(hidden)]
