@@ -97,7 +97,7 @@ pub(crate) fn any_player() -> u64 {
 }
 
 /// Repeats `batch`, which makes [`PIPELINE`] operations, and returns how many it made a second.
-fn rate(mut batch: impl FnMut()) -> f64 {
+pub(crate) fn rate(mut batch: impl FnMut()) -> f64 {
     let (started, mut done) = (Instant::now(), 0);
     while started.elapsed() < DURATION {
         batch();

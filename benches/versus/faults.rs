@@ -8,20 +8,21 @@ use std::{
 };
 
 use gamenode::{Node, Pending, Player, starter::Hero};
-use sea_orm::{ConnectionTrait, DbBackend, Statement};
 
 use crate::{
     Case,
-    harness::{Servers, block_on, connect_sql, populate, resident_bytes},
+    harness::{Servers, block_on, load_time, log_in, resident_bytes, start_node, stored_sum},
     servers::run,
+    updates::{PLAYERS, play, workload},
 };
 
 pub(crate) const CASES: &[Case] =
     &[("redis-down", redis_down), ("mysql-down", mysql_down), ("overload", overload)];
 
-const PLAYERS: i64 = 100_000;
 const UPDATES_PER_SECOND: f64 = 50_000.0;
-const MYSQL_OUTAGE_SECONDS: u64 = 60;
+const MYSQL_OUTAGE: Duration = Duration::from_secs(60);
+const LEAD_IN: Duration = Duration::from_secs(3);
+const ROUND: Duration = Duration::from_secs(5);
 const OVERLOAD_FACTOR: f64 = 10.0;
 /// How often a caller with nothing to do looks for answers.
 const TICK: Duration = Duration::from_micros(500);
@@ -49,21 +50,17 @@ struct Tally {
 impl Game {
     fn start() -> Self {
         let servers = Servers::start();
-        let mut config = servers.config();
-        config.boards.retain(|name, _| name == "points");
-        let node = Node::builder(config).players::<Hero>().start().wait().unwrap();
-        populate(&node.players(), PLAYERS, |id| Hero::new(format!("{id:08}"), "").with_id(id));
-        let logins: Vec<_> = (1..=PLAYERS).map(|id| node.players::<Hero>().login(id)).collect();
-        let online = logins.into_iter().map(|login| login.wait().unwrap()).collect();
-        node.flush().wait().unwrap();
+        let node = start_node(servers.config(), *PLAYERS);
+        let online = log_in(&node, *PLAYERS);
         Self { online, node, servers, in_flight: VecDeque::new(), calls: 0, acknowledged: 0 }
     }
 
     /// Offers updates at a fixed rate, whatever becomes of them: two columns, and every fifth a score.
-    fn play(&mut self, per_second: f64, seconds: u64) -> Tally {
+    fn play(&mut self, per_second: f64, time: Duration) -> Tally {
+        let time = load_time(time);
         let (started, mut tally) = (Instant::now(), Tally::default());
         let mut next_look = started;
-        while started.elapsed().as_secs() < seconds {
+        while started.elapsed() < time {
             let due = (started.elapsed().as_secs_f64() * per_second) as u64 - tally.offered;
             (0..due.min(1024)).for_each(|_| self.offer(&mut tally));
             while let Some(outcome) = self.in_flight.front_mut().and_then(|call| call.1.try_take())
@@ -87,12 +84,8 @@ impl Game {
 
     fn offer(&mut self, tally: &mut Tally) {
         (self.calls, tally.offered) = (self.calls + 1, tally.offered + 1);
-        let score = self.calls.is_multiple_of(5).then(|| fastrand::u32(..1_000_000));
-        let (player, since) = (&self.online[fastrand::usize(..PLAYERS as usize)], Instant::now());
-        let mut pending = player.update_with(move |hero, tx| {
-            (hero.profile.exp, hero.profile.gold) = (hero.profile.exp + 1, hero.profile.gold + 3);
-            score.map_or(Ok(()), |score| tx.submit("points", score))
-        });
+        let ((player, score), since) = (workload(self.calls), Instant::now());
+        let mut pending = play(&self.online[player], score);
         match pending.try_take() {
             Some(outcome) => {
                 if outcome.is_err() {
@@ -123,12 +116,8 @@ impl Game {
         }
         self.node.flush().wait().unwrap();
         let drained = started.elapsed();
-        let sum = "SELECT CAST(SUM(exp) AS UNSIGNED) FROM player";
-        let stored = block_on(async {
-            let sql = connect_sql(&self.servers.mysql.url(), 1).await;
-            sql.query_one_raw(Statement::from_string(DbBackend::MySql, sum)).await
-        });
-        assert_eq!(stored.unwrap().unwrap().try_get_by_index(0), Ok(self.acknowledged));
+        let stored = block_on(stored_sum(&self.servers.mysql.url(), "player", "exp"));
+        assert_eq!(stored, self.acknowledged);
         drained
     }
 
@@ -143,9 +132,13 @@ fn redis_down(name: &str) {
     let mut game = Game::start();
     for (load, per_second) in [("light", 1000.0), ("busy", 10_000.0)] {
         for (fault, signal) in [("hung", "STOP"), ("killed", "KILL")] {
-            game.play(per_second, 3);
+            game.play(per_second, LEAD_IN);
+            // A fault of a Redis that the node has not gone back to would go unnoticed.
+            while !game.servers.redis.cli(&["INFO", "commandstats"]).contains("cmdstat_xadd") {
+                game.play(per_second, LEAD_IN);
+            }
             game.signal_redis(signal);
-            let Tally { acknowledged, refused, longest_wait, .. } = game.play(per_second, 5);
+            let Tally { acknowledged, refused, longest_wait, .. } = game.play(per_second, ROUND);
             println!(
                 "{name} {fault} {load} offered={per_second}/s acknowledged={acknowledged} \
                  refused={refused} longest_wait={longest_wait:.2?}"
@@ -158,14 +151,15 @@ fn redis_down(name: &str) {
 
 fn mysql_down(name: &str) {
     let mut game = Game::start();
-    let before = game.play(UPDATES_PER_SECOND, 3);
+    let before = game.play(UPDATES_PER_SECOND, LEAD_IN);
     game.servers.mysql.kill();
     let Tally { acknowledged, refused, longest_wait, peak_mib, .. } =
-        game.play(UPDATES_PER_SECOND, MYSQL_OUTAGE_SECONDS);
+        game.play(UPDATES_PER_SECOND, MYSQL_OUTAGE);
     game.servers.mysql.restart();
     println!(
-        "{name} seconds={MYSQL_OUTAGE_SECONDS} acknowledged={acknowledged} refused={refused} \
+        "{name} outage={:.0?} acknowledged={acknowledged} refused={refused} \
          longest_wait={longest_wait:.2?} memory={:.0}..{peak_mib:.0}MiB drained_in={:.2?}",
+        load_time(MYSQL_OUTAGE),
         before.peak_mib,
         game.finish()
     );
@@ -176,18 +170,20 @@ fn mysql_down(name: &str) {
 fn overload(name: &str) {
     let mut game = Game::start();
     game.servers.redis.kill();
-    let capacity = game.play(1e7, 5).acknowledged as f64 / 5.0;
+    // The node must first find out, and fill its queues.
+    game.play(1e7, LEAD_IN);
+    let rate = |count: u64| count as f64 / load_time(ROUND).as_secs_f64();
+    let capacity = rate(game.play(1e7, ROUND).acknowledged);
     println!("{name} capacity={capacity:.0}/s");
     for round in 1..=4 {
         let Tally { offered, acknowledged, refused, refusing, peak_mib, .. } =
-            game.play(capacity * OVERLOAD_FACTOR, 5);
+            game.play(capacity * OVERLOAD_FACTOR, ROUND);
         println!(
-            "{name} second={} offered={:.1}x acknowledged={}/s refused={}/s refusal={:.2}us \
+            "{name} round={round} offered={:.1}x acknowledged={:.0}/s refused={:.0}/s refusal={:.2}us \
              memory={peak_mib:.0}MiB",
-            round * 5,
-            offered as f64 / 5.0 / capacity,
-            acknowledged / 5,
-            refused / 5,
+            rate(offered) / capacity,
+            rate(acknowledged),
+            rate(refused),
             refusing.as_secs_f64() * 1e6 / refused.max(1) as f64
         );
     }

@@ -19,7 +19,7 @@ use tonic::Streaming;
 
 use crate::{
     Case, boards,
-    harness::{Servers, block_on, per_second, report_rates},
+    harness::{Servers, block_on, load_time, per_second, report_rates, start_node, stored_sum},
     updates,
 };
 
@@ -88,12 +88,12 @@ fn update() -> f64 {
     let servers = Servers::start();
     let mut config = servers.config();
     config.boards.retain(|name, _| name == "points");
-    updates::start_node(config.clone()).shutdown().wait().unwrap();
+    start_node(config.clone(), *updates::PLAYERS).shutdown().wait().unwrap();
     let node = Node::builder(config.clone()).configured_players().start().wait().unwrap();
     let server = listen(&node, config);
 
     block_on(async {
-        let (mut client, players) = (Client::connect(&server).await, updates::PLAYERS as u64);
+        let (mut client, players) = (Client::connect(&server).await, *updates::PLAYERS as u64);
         let mut logins = vec![0; players as usize];
         let login = |tag: u64| {
             let who = Some(login_request::Who::Id((tag % players).cast_signed() + 1));
@@ -125,10 +125,11 @@ fn update() -> f64 {
         };
         let started = Instant::now();
         let check = |_, outcome| assert!(matches!(outcome, Outcome::Changed(_)), "{outcome:?}");
-        let done = client.load(256, |_| started.elapsed() < updates::DURATION, change, check).await;
+        let time = load_time(updates::DURATION);
+        let done = client.load(256, |_| started.elapsed() < time, change, check).await;
         node.flush().await.unwrap();
         let rate = per_second(done, started);
-        updates::check_sql(&servers, done).await;
+        assert_eq!(stored_sum(&servers.mysql.url(), "player", "exp").await, done);
         rate
     })
 }

@@ -6,11 +6,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use gamenode::{Config, PlayerId, PlayerState, Players};
+use gamenode::{Config, Node, Player, PlayerId, PlayerState, Players, starter::Hero};
 use redis::{
     AsyncConnectionConfig, IntoConnectionInfo, aio::MultiplexedConnection, io::tcp::TcpSettings,
 };
-use sea_orm::{ConnectOptions, Database, DatabaseConnection};
+use sea_orm::{
+    ConnectOptions, ConnectionTrait, Database, DatabaseConnection, DbBackend, Statement,
+};
 use tokio::task::LocalSet;
 
 use crate::servers::{MySqlServer, RedisServer};
@@ -55,6 +57,41 @@ pub(crate) async fn connect_sql(url: &str, connections: u32) -> DatabaseConnecti
     let mut options = ConnectOptions::new(url);
     options.sqlx_logging(false).test_before_acquire(false).max_connections(connections);
     Database::connect(options).await.unwrap()
+}
+
+/// The sum of an integer column, as the database at `url` has it.
+pub(crate) async fn stored_sum(url: &str, table: &str, column: &str) -> u64 {
+    let sql = connect_sql(url, 1).await;
+    let backend = sql.get_database_backend();
+    let integer = if backend == DbBackend::MySql { "SIGNED" } else { "INTEGER" };
+    let text = format!("SELECT CAST(SUM({column}) AS {integer}) FROM {table}");
+    let row = sql.query_one_raw(Statement::from_string(backend, text)).await.unwrap();
+    sql.close().await.unwrap();
+    row.unwrap().try_get_by_index::<i64>(0).unwrap().cast_unsigned()
+}
+
+pub(crate) fn hero(id: PlayerId) -> Hero {
+    Hero::new(format!("{id:08}"), format!("Hero {id}")).with_id(id)
+}
+
+/// The starter game with only its `points` board, so that both sides move a score equally often.
+pub(crate) fn start_node(mut config: Config, players: PlayerId) -> Node {
+    config.boards.retain(|name, _| name == "points");
+    let node = Node::builder(config).players::<Hero>().start().wait().unwrap();
+    populate(&node.players(), players, hero);
+    node
+}
+
+/// Logs in the players 1 to `count`, and leaves nothing to be written.
+pub(crate) fn log_in<S: PlayerState>(node: &Node, count: PlayerId) -> Vec<Player<S>> {
+    let (players, mut online) = (node.players::<S>(), Vec::with_capacity(count as usize));
+    for first in (1..=count).step_by(10_000) {
+        let logins: Vec<_> =
+            (first..=count.min(first + 9_999)).map(|id| players.login(id)).collect();
+        online.extend(logins.into_iter().map(|login| login.wait().unwrap()));
+    }
+    node.flush().wait().unwrap();
+    online
 }
 
 /// Creates the players 1 to `count`.
@@ -123,6 +160,12 @@ pub(crate) fn report_costs(name: &str, unit: &str, ours: f64, baseline: f64) {
 /// `GAMENODE_BENCH_ROWS` gives a shorter run than the `usual` one.
 pub(crate) fn row_count(usual: PlayerId) -> PlayerId {
     std::env::var("GAMENODE_BENCH_ROWS").map_or(usual, |count| count.parse().unwrap())
+}
+
+/// `GAMENODE_BENCH_TIME` is a factor on how long a load lasts.
+pub(crate) fn load_time(usual: Duration) -> Duration {
+    let factor = std::env::var("GAMENODE_BENCH_TIME");
+    factor.map_or(usual, |factor| usual.mul_f64(factor.parse().unwrap()))
 }
 
 pub(crate) fn resident_bytes() -> f64 {

@@ -1,6 +1,8 @@
 //! The node against the best alternative, in one run: `cargo bench --bench versus -- [NAME]...`.
 //!
 //! Each case prints `NAME ours=X baseline=Y ratio=R`. A ratio above 1 means that the node wins.
+//! `GAMENODE_BENCH_ROWS` sets the number of players, and `GAMENODE_BENCH_TIME` multiplies the time
+//! of a load, in the cases that read them.
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a benchmark fails")]
 
@@ -9,13 +11,20 @@ mod faults;
 #[cfg(feature = "serve")]
 mod grpc;
 mod harness;
+mod idle;
 mod import;
 mod logins;
+mod pipeline;
+mod ranking;
+mod reads;
 mod scale;
 #[path = "../../tests/support/servers.rs"]
 mod servers;
+mod shapes;
+mod steady;
 mod trades;
 mod updates;
+mod write_back;
 
 use std::process::ExitCode;
 
@@ -26,14 +35,26 @@ type Case = (&'static str, fn(&str));
 const AREAS: &[&[Case]] = &[
     // Acknowledged updates.
     updates::CASES,
+    // Latency under an open-loop load.
+    steady::CASES,
+    // Reads of online players.
+    reads::CASES,
+    // Rows on their way to SQL.
+    write_back::CASES,
     // Trades, and updates of large players.
     trades::CASES,
     // Ranks among 10 million.
     boards::CASES,
+    // The top and the own line, with names.
+    ranking::CASES,
+    // What an online player takes.
+    idle::CASES,
     // Logins and the warm-up.
     logins::CASES,
     // Bulk loads.
     import::CASES,
+    // Every operation, briefly.
+    shapes::CASES,
     // Outages and overload.
     faults::CASES,
     // Through the gRPC server.
