@@ -17,16 +17,16 @@
 //!
 //! # Map of the source
 //!
-//! Each module imports only from those below it.
+//! Each module imports only from those after it, which `tests/node/layers.rs` checks.
 //!
 //! | Module | Job |
 //! |---|---|
 //! | `generate` | Writes entities for an existing database |
-//! | `check`, `drain` | Look after a realm without the game's code |
-//! | `operate` | Status, migrations and the log of operators' edits |
+//! | `operate` | Status, checks, drains and migrations, without the game's code |
 //! | `import` | Loads scores in bulk |
 //! | `testkit` | The real node for a game's own tests |
 //! | `serve` | The gRPC listener |
+//! | `starter` | A small game to begin with |
 //! | `node` | Starts, wires and stops the actors |
 //! | `privacy` | Exports and erases a player |
 //! | `mail` | Stores letters, and takes them to whoever holds their target |
@@ -38,21 +38,27 @@
 //! | `hashes` | The players' Redis hashes |
 //! | `inbox` | The rows of letters |
 //! | `seat` | The right to write |
+//! | `schema` | Matches a game's tables with the database's |
 //! | `state` | A typed player to and from rows |
 //! | `store` | Connections to SQL and Redis |
 //! | `data` | Values, tables, changes and the frame format |
+//! | `threads` | The node's own threads |
+//! | `pace` | How long deferred writes wait |
 //! | `config` | Settings |
+//! | `pending`, `clock`, `error` | The answer to a call, the time of day, and what can go wrong |
+//!
+//! `cli` is the command, which uses only the public API. `fixtures` serves the unit tests.
 
 // Lets the derive macro name this crate from within it.
 extern crate self as gamenode;
 
 mod board;
-mod check;
 mod clock;
 pub mod config;
 mod data;
-mod drain;
 mod error;
+#[cfg(test)]
+mod fixtures;
 #[cfg(feature = "generate")]
 pub mod generate;
 mod hashes;
@@ -68,14 +74,13 @@ mod pace;
 mod pending;
 mod player;
 mod privacy;
+mod schema;
 mod seat;
 #[cfg(feature = "serve")]
 pub mod serve;
 pub mod starter;
 mod state;
 mod store;
-#[cfg(test)]
-mod testing;
 pub mod testkit;
 mod threads;
 mod tier;
@@ -86,14 +91,10 @@ pub use gamenode_derive::PlayerState;
 pub use sea_orm;
 
 pub use self::{
-    board::{
-        Board, BoardChecked, Bucket, Division, Entry, IntoScore, Page, Place, Ranking, Score, Walk,
-    },
-    check::{Check, Checked, check},
+    board::{Board, Bucket, Division, Entry, IntoScore, Page, Place, Ranking, Score, Walk},
     clock::Clock,
     config::Config,
     data::PlayerId,
-    drain::{Drain, Drained, drain},
     error::{Error, ErrorKind, Result},
     import::{Import, ImportProgress, ImportReport, ImportRow, ImportStep},
     mail::{Letter, Mail},
@@ -105,7 +106,7 @@ pub use self::{
     },
     privacy::{Erased, Privacy},
     state::{Model, PlayerState, Rows},
-    tier::{Census, Editor, HashesChecked, Hold, Tier, WarmUp},
+    tier::{Census, Editor, Hold, Tier, WarmUp},
     write_back::{FrozenPlayer, ParkedGroup, Parking},
 };
 

@@ -1,14 +1,18 @@
 //! The node's own threads, so that its host needs no runtime.
 
 use std::{
-    sync::mpsc,
+    sync::{Arc, mpsc},
     thread::{self, JoinHandle},
 };
 
 use actix::{ArbiterHandle, System};
 use parking_lot::Mutex;
 
-use crate::error::{Error, Result};
+use crate::{
+    config::Config,
+    error::{Error, Result},
+    pending::Pending,
+};
 
 /// Every public handle shares this. Dropping the last stops the node where it stands.
 pub(crate) struct Threads {
@@ -21,6 +25,25 @@ pub(crate) struct Threads {
 }
 
 impl Threads {
+    /// Checks `config`, starts the threads, and runs `job` on the store thread.
+    ///
+    /// The threads end with the job, unless it keeps them in what it returns.
+    pub(crate) fn launch<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
+        config: Config,
+        play_threads: usize,
+        job: impl FnOnce(Config, Arc<Self>) -> F,
+    ) -> Pending<T> {
+        let threads = match config.check().and_then(|()| Self::start(play_threads)) {
+            Ok(threads) => Arc::new(threads),
+            Err(error) => return Pending::ready(Err(error)),
+        };
+        let job = job(config, threads.clone());
+        Pending::spawn(&threads.store.clone(), async move {
+            let _running = threads;
+            job.await
+        })
+    }
+
     pub(crate) fn start(play_threads: usize) -> Result<Self> {
         let (system, thread) = spawn("gamenode-store".into())?;
         let (store, running) = (system.arbiter().clone(), Mutex::new(vec![thread]));

@@ -20,7 +20,6 @@ pub(crate) async fn create(
 /// Like [`create`]. Only SQLite has `CREATE INDEX IF NOT EXISTS`, and only MySQL an index in a table.
 pub(crate) async fn create_indexed(
     manager: &SchemaManager<'_>,
-    name: &'static str,
     table: &mut TableCreateStatement,
     indexes: &mut [IndexCreateStatement],
 ) -> Result<(), DbErr> {
@@ -29,8 +28,9 @@ pub(crate) async fn create_indexed(
             .await;
     }
     create(manager, table).await?;
+    let name = table.get_table_name().ok_or(DbErr::Migration("a table has no name".into()))?;
     for index in indexes {
-        manager.create_index(index.table(name).if_not_exists().take()).await?;
+        manager.create_index(index.table(name.clone()).if_not_exists().take()).await?;
     }
     Ok(())
 }

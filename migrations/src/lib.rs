@@ -5,15 +5,14 @@
 use sea_orm_migration::prelude::*;
 
 mod dialect;
-mod m20270102_000001_node_tables;
-mod m20270102_000002_starter_tables;
-mod m20270102_000003_board_tables;
-mod m20270102_000010_ids;
-mod m20270102_000020_imports;
-mod m20270102_000030_parking;
-mod m20270102_000040_once;
-mod m20270102_000050_mail;
-mod m20270102_000060_edits;
+mod m20270102_000001_seats;
+mod m20270102_000002_players;
+mod m20270102_000003_boards;
+mod m20270102_000004_parking;
+mod m20270102_000005_once;
+mod m20270102_000006_mail;
+mod m20270102_000007_operators;
+mod m20270102_000008_starter_game;
 
 pub use sea_orm_migration::MigratorTrait;
 
@@ -23,14 +22,13 @@ pub struct NodeMigrator;
 impl MigratorTrait for NodeMigrator {
     fn migrations() -> Vec<Box<dyn MigrationTrait>> {
         vec![
-            Box::new(m20270102_000001_node_tables::Migration),
-            Box::new(m20270102_000003_board_tables::Migration),
-            Box::new(m20270102_000010_ids::Migration),
-            Box::new(m20270102_000020_imports::Migration),
-            Box::new(m20270102_000030_parking::Migration),
-            Box::new(m20270102_000040_once::Migration),
-            Box::new(m20270102_000050_mail::Migration),
-            Box::new(m20270102_000060_edits::Migration),
+            Box::new(m20270102_000001_seats::Migration),
+            Box::new(m20270102_000002_players::Migration),
+            Box::new(m20270102_000003_boards::Migration),
+            Box::new(m20270102_000004_parking::Migration),
+            Box::new(m20270102_000005_once::Migration),
+            Box::new(m20270102_000006_mail::Migration),
+            Box::new(m20270102_000007_operators::Migration),
         ]
     }
 
@@ -44,7 +42,7 @@ pub struct StarterMigrator;
 
 impl MigratorTrait for StarterMigrator {
     fn migrations() -> Vec<Box<dyn MigrationTrait>> {
-        vec![Box::new(m20270102_000002_starter_tables::Migration)]
+        vec![Box::new(m20270102_000008_starter_game::Migration)]
     }
 
     fn migration_table_name() -> DynIden {

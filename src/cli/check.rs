@@ -1,6 +1,9 @@
 //! `gamenode check`: whether Redis agrees with SQL.
 
-use gamenode::{BoardChecked, Check, Checked, Config, ErrorKind, HashesChecked};
+use gamenode::{
+    Config, ErrorKind,
+    operate::{BoardChecked, Check, Checked, HashesChecked, check},
+};
 use itertools::Itertools;
 
 use crate::{failure::Failure, output};
@@ -24,7 +27,7 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self, config: &Config) -> Result<(), Failure> {
         let how = if self.repair { Check::Repair } else { Check::Report };
-        let checked = gamenode::check(config, how).wait()?;
+        let checked = check(config, how).wait()?;
         if self.json {
             output::json(&checked)?
         } else {

@@ -1,6 +1,9 @@
 //! `gamenode drain`: write-back for nodes that have died.
 
-use gamenode::{Config, Drain};
+use gamenode::{
+    Config,
+    operate::{Drain, drain},
+};
 
 use crate::{failure::Failure, output};
 
@@ -24,7 +27,7 @@ impl Args {
             (_, true) => Drain::WithoutJournals,
             _ => Drain::Once,
         };
-        let drained = gamenode::drain(config, how).wait()?;
+        let drained = drain(config, how).wait()?;
         Ok(output::line(format_args!("closed={} running={}", drained.closed, drained.running))?)
     }
 }

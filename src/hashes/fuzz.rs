@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     data::{Kind, Row, Shape},
-    testing::{any_value, mutate, seeded, table},
+    fixtures::{any_value, mutate, seeded, table},
 };
 
 const COLUMNS: [(&str, Kind); 5] = [

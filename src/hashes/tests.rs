@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::fields::{Field, checksum, from_rows, to_rows};
 use crate::{
     data::{Kind, Row, Shape, Table, Value},
-    testing::{any_value, seeded, table},
+    fixtures::{any_value, seeded, table},
 };
 
 const COLUMNS: [(&str, Kind); 6] = [

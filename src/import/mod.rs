@@ -78,12 +78,8 @@ impl Import {
     /// On a database without the starter game's tables it makes them, if the settings have the
     /// default `[roots]`. A running node is a [`Conflict`](crate::ErrorKind::Conflict).
     pub fn open(config: Config, board: &str) -> Pending<Self> {
-        let threads = match config.check().and_then(|()| Threads::start(0)) {
-            Ok(threads) => Arc::new(threads),
-            Err(error) => return Pending::ready(Err(error)),
-        };
         let name = board.to_owned();
-        Pending::spawn(&threads.store.clone(), async move {
+        Threads::launch(config, 0, |config, threads| async move {
             let rows = Rows::new()?;
             Ok(Self { target: Arc::new(Target::open(config, name).await?), rows, threads })
         })

@@ -2,7 +2,7 @@
 
 use std::{any::TypeId, sync::Arc, thread::available_parallelism};
 
-use super::{Node, running::Running, schema::Tables};
+use super::{Node, running::Running};
 use crate::{
     clock::Clock,
     config::Config,
@@ -10,6 +10,7 @@ use crate::{
     error::Result,
     pending::Pending,
     player::{AnyHome, Command, CommandType, Home, Policy, Services, TierPolicy},
+    schema::Tables,
     state::{BareState, Describe, Described, Model, PlayerState},
     threads::Threads,
     tier::LastLogin,
@@ -119,11 +120,7 @@ impl NodeBuilder {
             0 => half_the_cores(),
             threads => threads.into(),
         };
-        let threads = match self.config.check().and_then(|()| Threads::start(play_threads)) {
-            Ok(threads) => Arc::new(threads),
-            Err(error) => return Pending::ready(Err(error)),
-        };
-        Pending::spawn(&threads.store.clone(), async move {
+        Threads::launch(self.config.clone(), play_threads, |_, threads| async move {
             Ok(Node { running: Running::start(self, &threads).await?, threads })
         })
     }

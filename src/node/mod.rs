@@ -1,15 +1,11 @@
 //! Starts the actors, ties them together, and stops them.
 
-mod bare_tables;
 mod board_host;
 mod builder;
 mod freezer;
 mod health;
-mod mismatch;
 mod running;
-mod schema;
 mod stores;
-mod ties;
 mod trade;
 mod undertaker;
 mod viewer;
@@ -17,7 +13,6 @@ mod viewer;
 use std::{any::Any, sync::Arc};
 
 use self::running::Running;
-pub(crate) use self::schema::{Tables, resolve};
 pub(crate) use self::stores::Stores;
 pub use self::{builder::NodeBuilder, viewer::Viewer};
 use crate::{

@@ -13,8 +13,7 @@ use tokio::{
 };
 
 use super::{
-    NodeBuilder, board_host::BoardHost, freezer::Freezer, schema, stores::Stores,
-    undertaker::Undertaker,
+    NodeBuilder, board_host::BoardHost, freezer::Freezer, stores::Stores, undertaker::Undertaker,
 };
 use crate::{
     board::{Boards, BoardsSetup, Rules},
@@ -25,6 +24,7 @@ use crate::{
     pending::Pending,
     player::{AnyHome, Departures, LoginEnd, Post, Services},
     privacy::record_places,
+    schema,
     seat::{Seat, with_schema_lock},
     threads::Threads,
     tier::{Barrier, Bulk, LastLogin, TierActor, Tiers},

@@ -25,11 +25,7 @@ pub struct Viewer {
 impl Viewer {
     /// Connects to a realm that a node or an import has set up.
     pub fn open(config: Config) -> Pending<Self> {
-        let threads = match config.check().and_then(|()| Threads::start(0)) {
-            Ok(threads) => Arc::new(threads),
-            Err(error) => return Pending::ready(Err(error)),
-        };
-        Pending::spawn(&threads.store.clone(), async move {
+        Threads::launch(config, 0, |config, threads| async move {
             let sql = Sql::connect_existing(&config.database_url).await?;
             if sql.describe("gamenode_board").await?.is_none() {
                 let cure = "start a node on it or import scores first";

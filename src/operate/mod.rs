@@ -2,17 +2,20 @@
 //!
 //! Nothing here takes a seat or needs the game's types, so it works whether nodes run or not.
 
+mod check;
+mod drain;
 mod edits;
 mod migrate;
 mod status;
 
-use std::sync::Arc;
-
 pub use self::{
+    check::{Check, Checked, check},
+    drain::{Drain, Drained, drain},
     edits::{Edit, EditLog},
     migrate::{Migrate, migrate},
     status::{SeatStatus, Status, status},
 };
+pub use crate::{board::BoardChecked, tier::HashesChecked};
 use crate::{config::Config, error::Result, pending::Pending, threads::Threads};
 
 /// Runs `job` on a thread of its own.
@@ -20,13 +23,5 @@ fn run<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
     config: &Config,
     job: impl FnOnce(Config) -> F,
 ) -> Pending<T> {
-    let threads = match config.check().and_then(|()| Threads::start(0)) {
-        Ok(threads) => Arc::new(threads),
-        Err(error) => return Pending::ready(Err(error)),
-    };
-    let job = job(config.clone());
-    Pending::spawn(&threads.store.clone(), async move {
-        let _running = threads;
-        job.await
-    })
+    Threads::launch(config.clone(), 0, |config, _| job(config))
 }

@@ -15,10 +15,10 @@ use crate::{
     clock::Clock,
     data::Value,
     error::{Error, ErrorKind},
+    fixtures::{Database, Inbox, in_system},
     journal::{Intake, Neighbours, RedisActor},
     pending::{Ack, Pending},
     starter::Hero,
-    testing::{Database, Inbox, in_system},
     tier::{Loaded, Request, SqlFirst},
     write_back::Frames,
 };

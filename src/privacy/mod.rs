@@ -30,11 +30,7 @@ struct Realm {
 impl Privacy {
     /// Connects to the database of `config`, where a node has run before.
     pub fn open(config: &Config) -> Pending<Self> {
-        let (config, threads) = match config.check().and_then(|()| Threads::start(0)) {
-            Ok(threads) => (config.clone(), Arc::new(threads)),
-            Err(error) => return Pending::ready(Err(error)),
-        };
-        Pending::spawn(&threads.store.clone(), async move {
+        Threads::launch(config.clone(), 0, |config, threads| async move {
             let url = &config.database_url;
             let sql = Sql::connect_existing(url).await?;
             if sql.describe("gamenode_places").await?.is_none() {

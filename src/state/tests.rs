@@ -7,8 +7,8 @@ use fastrand::Rng;
 use super::{Diff, Part, Rows};
 use crate::{
     data::{Edit, Kind, RowOps, Shape, Value},
+    fixtures::{seeded, table},
     starter::item::Model as Item,
-    testing::{seeded, table},
 };
 
 const OWNER: i64 = 7;

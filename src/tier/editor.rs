@@ -68,12 +68,8 @@ pub(crate) struct RootTable {
 impl Editor {
     /// Connects to the database of `config`. `root` is the players' root table.
     pub fn connect(config: &Config, root: &str) -> Pending<Self> {
-        let threads = match config.check().and_then(|()| Threads::start(0)) {
-            Ok(threads) => Arc::new(threads),
-            Err(error) => return Pending::ready(Err(error)),
-        };
-        let (config, name) = (config.clone(), root.to_owned());
-        Pending::spawn(&threads.store.clone(), async move {
+        let name = root.to_owned();
+        Threads::launch(config.clone(), 0, |config, threads| async move {
             Ok(Self { table: Arc::new(RootTable::open(&config, name).await?), threads })
         })
     }

@@ -9,8 +9,8 @@ use super::*;
 use crate::{
     data::{Edit, PlayerId, Root, RowOp, Value},
     error::{ErrorKind, Result},
+    fixtures::{Database, in_system},
     pending::Pending,
-    testing::{Database, in_system},
 };
 
 struct Rig {

@@ -57,12 +57,9 @@ struct Group {
 impl Parking {
     /// Connects to the database of `config`, where a node has run before.
     pub fn open(config: &Config) -> Pending<Self> {
-        let (url, threads) = match Threads::start(0) {
-            Ok(threads) => (config.database_url.clone(), Arc::new(threads)),
-            Err(error) => return Pending::ready(Err(error)),
-        };
-        Pending::spawn(&threads.store.clone(), async move {
-            let sql = Sql::connect_existing(&url).await?;
+        Threads::launch(config.clone(), 0, |config, threads| async move {
+            let url = &config.database_url;
+            let sql = Sql::connect_existing(url).await?;
             if sql.describe("gamenode_parked").await?.is_none() {
                 return Err(Error::invalid(format_args!("no node has run on {url} yet")));
             }

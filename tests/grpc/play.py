@@ -1,6 +1,6 @@
 """Plays through every call of `gamenode serve`, with a client that grpcio-tools has made.
 
-tests/node/serve.rs runs it in an empty folder: play.py PATH_OF_GAMENODE
+tests/node/serve/grpc.rs runs it in an empty folder: play.py PATH_OF_GAMENODE
 """
 
 import os

@@ -142,8 +142,8 @@ mod tests {
     use crate::{
         Config,
         board::{Division, rules::BoardRules, zset::Zsets},
+        fixtures::{in_system, servers::RedisServer},
         store::Redis,
-        testing::{in_system, servers::RedisServer},
     };
 
     #[test]

@@ -6,7 +6,7 @@ use super::*;
 use crate::{
     data::{Kind, Shape, Value},
     error::ErrorKind,
-    testing::{seeded, table},
+    fixtures::{seeded, table},
 };
 
 /// A journal outlives the build that wrote it. Changing these bytes takes a new format version.

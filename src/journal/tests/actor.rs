@@ -10,11 +10,11 @@ use crate::{
     config::Config,
     data::{Edit, Kind, RowOp, Shape},
     error::ErrorKind,
+    fixtures::{Database, Inbox, in_system, servers::RedisServer, table},
     hashes::HashStore,
     journal::{Intake, Neighbours, RedisActor, Stream, Submission},
     pending::{Ack, Pending},
     store::Redis,
-    testing::{Database, Inbox, in_system, servers::RedisServer, table},
     write_back::Frames,
 };
 

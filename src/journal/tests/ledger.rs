@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{data::Frame, journal::ledger::Ledger, testing::seeded};
+use crate::{data::Frame, fixtures::seeded, journal::ledger::Ledger};
 
 #[test]
 fn a_waiter_is_released_exactly_when_one_of_the_stores_has_all_its_frames() {

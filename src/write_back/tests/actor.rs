@@ -8,7 +8,7 @@ use tokio::sync::watch;
 use super::*;
 use crate::{
     config::WriteBackConfig,
-    testing::in_system,
+    fixtures::in_system,
     write_back::{Frames, MySqlWriterActor},
 };
 

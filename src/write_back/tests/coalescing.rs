@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::*;
-use crate::testing::{any_value, seeded};
+use crate::fixtures::{any_value, seeded};
 
 type Rows = BTreeMap<(TableId, Vec<Value>), Row>;
 

@@ -12,9 +12,9 @@ use crate::{
     data::{
         Column, Edit, Frame, FrameBuilder, Kind, PlayerId, Row, RowOp, Shape, Table, TableId, Value,
     },
+    fixtures::{Database, table},
     seat::Seat,
     store::Query,
-    testing::{Database, table},
 };
 
 const HERO: TableId = 0;

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use crate::{
     data::{Edit, Frame, FrameBuilder, Kind, Row, RowOp, Shape, Table, Value},
     error::ErrorKind,
-    testing::{any_value, mutate, seeded, table},
+    fixtures::{any_value, mutate, seeded, table},
     write_back::{Batch, edits::Edits},
 };
 

@@ -1,5 +1,6 @@
 //! Leaderboards.
 
+mod import;
 mod model;
 mod nodes;
 mod properties;

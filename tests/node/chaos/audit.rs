@@ -5,7 +5,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use gamenode::{Check, Viewer};
+use gamenode::{
+    Viewer,
+    operate::{self, Check},
+};
 
 use super::{
     cluster::Cluster,
@@ -37,7 +40,7 @@ pub(super) fn wrong_ranks(cluster: &mut Cluster) -> usize {
 
 /// What `gamenode check` finds in the hashes and the zsets.
 fn differences_in_redis(cluster: &Cluster) -> usize {
-    let checked = gamenode::check(&cluster.realm.config, Check::Report).wait().unwrap();
+    let checked = operate::check(&cluster.realm.config, Check::Report).wait().unwrap();
     if checked.differences() > 0 {
         println!("{checked:?}");
     }

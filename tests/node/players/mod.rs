@@ -1,0 +1,5 @@
+//! Creating, logging in and updating players.
+
+mod life;
+mod records;
+mod updates;

@@ -1,0 +1,4 @@
+//! What the listener serves.
+
+mod console;
+mod grpc;
