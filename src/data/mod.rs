@@ -23,7 +23,7 @@ pub(crate) use self::{
     limit::{Charset, Limit},
     orm::{from_orm, kind_of, read_cell, to_orm},
     sql_type::{Affinity, Digits, SqlType, quoted_texts},
-    table::{Layout, Root, Shape, Table, TableId},
+    table::{Layout, Root, Shape, Table, TableId, same_name},
     ties::{Cascade, Reference, Ties},
     value::{Key, Kind, Row},
 };

@@ -71,7 +71,7 @@ pub(crate) struct Root {
 
 impl Layout {
     pub(crate) fn column(&self, name: &str) -> Option<u16> {
-        let index = self.columns.iter().position(|column| column.eq_ignore_ascii_case(name))?;
+        let index = self.columns.iter().position(|column| same_name(column, name))?;
         Some(index as u16)
     }
 
@@ -157,4 +157,10 @@ impl Root {
     pub(crate) fn position(&self, table: TableId) -> usize {
         usize::from(table - self.tables[0].id)
     }
+}
+
+/// Whether two spellings name one column. MySQL ignores case in every script.
+pub(crate) fn same_name(left: &str, right: &str) -> bool {
+    left.eq_ignore_ascii_case(right)
+        || !(left.is_ascii() || right.is_ascii()) && left.to_lowercase() == right.to_lowercase()
 }

@@ -12,7 +12,7 @@ use super::{
     ownership::Owned,
 };
 use crate::{
-    data::{Kind, SqlType},
+    data::{Kind, SqlType, same_name},
     error::Result,
     store::{ColumnInfo, Sql, TableInfo, quote},
 };
@@ -72,8 +72,13 @@ impl Entity {
         Ok(Self { table, module, fields })
     }
 
+    /// The column with the player's id, as the database spells it.
+    pub(super) fn owner_column(&self) -> &str {
+        self.field(&self.table.owner).map_or(&self.table.owner, |field| &field.column)
+    }
+
     pub(super) fn field(&self, column: &str) -> Option<&Field> {
-        self.fields.iter().find(|field| field.column.to_lowercase() == column.to_lowercase())
+        self.fields.iter().find(|field| same_name(&field.column, column))
     }
 }
 

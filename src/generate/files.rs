@@ -71,11 +71,33 @@ fn is_edited(path: &Path) -> bool {
 
 /// Blind to what rustfmt changes: spaces, trailing commas and the order of imports.
 fn checksum(text: &str) -> String {
-    let words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '-');
-    let words = words.filter(|word| !word.is_empty()).sorted().join(" ");
+    let (mut imports, code): (Vec<_>, Vec<_>) = (text.split(';'))
+        .map(words)
+        .partition(|words| matches!(words[..], ["use", ..] | ["pub", "use" | "mod", ..]));
+    imports.iter_mut().for_each(|words| words.sort_unstable());
+    imports.sort_unstable();
+    let words = imports.iter().chain(&code).flatten().join(" ");
     format!("{:08x}", crc32fast::hash(words.as_bytes()))
+}
+
+fn words(text: &str) -> Vec<&str> {
+    let words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '-');
+    words.filter(|word| !word.is_empty()).collect()
 }
 
 fn failed(path: &Path) -> impl Fn(io::Error) -> Error {
     move |error| Error::invalid(format_args!("cannot write {}: {error}", path.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::checksum;
+
+    #[test]
+    fn formatting_is_no_edit_but_swapping_two_values_is() {
+        let written = checksum("use b::{y, x};\nuse a::z;\nconst V: S = S { gold: 0, level: 1 };");
+        let formatted = "use a::z;\nuse b::{x, y};\nconst V: S = S {\n gold: 0,\n level: 1,\n};";
+        assert_eq!(checksum(formatted), written);
+        assert_ne!(checksum(&formatted.replace("0,\n level: 1", "1,\n level: 0")), written);
+    }
 }

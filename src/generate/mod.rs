@@ -80,7 +80,7 @@ impl Generator {
         generated.push(("state.rs".into(), starter::state(&report.name, &entities)));
         let starters = vec![
             ("mod.rs".into(), starter::module(&report.name)),
-            ("node.toml".into(), starter::settings(database, &entities[0])),
+            ("node.toml".into(), starter::settings(database, &entities)),
         ];
         report.written = Output { generated, starters }.write(out, self.overwrite)?;
         Ok(report)

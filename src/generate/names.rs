@@ -12,6 +12,8 @@ pub(super) struct Names {
     noun: &'static str,
     /// Whether a keyword may stay, as `r#type`.
     allows_raw: bool,
+    /// What SeaORM's own code names in the same place.
+    reserved: &'static [&'static str],
     taken: BTreeSet<String>,
 }
 
@@ -21,15 +23,27 @@ impl Names {
     }
 
     pub(super) fn columns() -> Self {
-        Self::new("column", true, &[])
+        Self::new("column", true, &["Column", "Err"])
     }
 
     pub(super) fn enums() -> Self {
-        Self::new("enum", false, &["DateTime", "DateTimeUtc", "ColumnType", "ActiveModel"])
+        Self::new(
+            "enum",
+            false,
+            &[
+                "DateTime",
+                "DateTimeUtc",
+                "ChronoUtc",
+                "ColumnType",
+                "ActiveModel",
+                "ActiveEnum",
+                "PrimaryKey",
+            ],
+        )
     }
 
-    fn new(noun: &'static str, allows_raw: bool, taken: &[&str]) -> Self {
-        Self { noun, allows_raw, taken: taken.iter().map(|&name| name.into()).collect() }
+    fn new(noun: &'static str, allows_raw: bool, reserved: &'static [&'static str]) -> Self {
+        Self { noun, allows_raw, reserved, taken: BTreeSet::new() }
     }
 
     pub(super) fn add(&mut self, sql_name: &str) -> String {
@@ -43,9 +57,10 @@ impl Names {
                 && is_identifier(&name.to_upper_camel_case())
                 // SeaORM does not escape this keyword.
                 && name != "gen"
+                && !self.reserved.contains(&name.to_upper_camel_case().as_str())
         };
         let candidates = [snake.clone(), format!("{snake}_{noun}"), format!("{noun}_{snake}")];
-        let base = candidates.into_iter().find(is_usable).unwrap_or_else(|| noun.into());
+        let base = candidates.into_iter().find(is_usable).unwrap_or_else(|| format!("some_{noun}"));
         let (mut name, mut number) = (base.clone(), 1);
         while !self.taken.insert(name.to_upper_camel_case()) {
             number += 1;

@@ -1,5 +1,6 @@
 //! The player's struct, and the files that are written once and then belong to the game.
 
+use itertools::Itertools;
 use sea_orm::ColumnType;
 
 use super::fields::{Entity, Field};
@@ -17,7 +18,7 @@ pub(super) fn state(name: &str, entities: &[Entity]) -> String {
         let (module, table) = (&entity.module, &entity.table);
         let mut part = format!("entities::{module}::Model");
         if index > 0 {
-            let owner = entity.field(&table.owner).map_or(&table.owner, |field| &field.column);
+            let owner = entity.owner_column();
             fields += &format!("    #[gamenode(owner = {owner:?})]\n");
             let holder = if table.has_one_row() { "Option" } else { "gamenode::Rows" };
             part = format!("{holder}<{part}>");
@@ -42,8 +43,11 @@ pub(super) fn module(name: &str) -> String {
     )
 }
 
-pub(super) fn settings(database: &ServerUrl, root: &Entity) -> String {
-    let info = &root.table.info;
+pub(super) fn settings(database: &ServerUrl, entities: &[Entity]) -> String {
+    let (root, info) = (&entities[0], &entities[0].table.info);
+    let listed = |entity: &Entity| {
+        toml_text(&format!("{}.{}", entity.table.info.name, entity.owner_column()))
+    };
     let is_text = |field: &Field| matches!(field.orm_type, ColumnType::String(_));
     let is_unique = |field: &Field| info.unique_keys.contains(&vec![field.column.to_lowercase()]);
     let is_date =
@@ -73,15 +77,18 @@ pub(super) fn settings(database: &ServerUrl, root: &Entity) -> String {
          # The name that boards show.\n\
          {nickname}\n\
          # A date, or seconds since 1970. It says who is active when the node first starts.\n\
-         {last_login}\n\n\
+         {last_login}\n\
+         # His other tables and their owner columns, for commands such as `gamenode serve`.\n\
+         tables = [{tables}]\n\n\
          [boards]\n\
          # level = {{ score = {score} }}\n",
         url = toml_text(&database.without_password()),
         table = toml_text(&info.name),
-        id = toml_text(root.field(&root.table.owner).map_or("id", |field| &field.column)),
+        id = toml_text(root.owner_column()),
         account = guess("account", ACCOUNT_COLUMNS, &|field| is_text(field) && is_unique(field)),
         nickname = guess("nickname", NICKNAME_COLUMNS, &is_text),
         last_login = guess("last_login", LAST_LOGIN_COLUMNS, &is_date),
+        tables = entities[1..].iter().map(listed).format(", "),
         score = toml_text(&format!("{}.level", info.name)),
     )
 }

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::ImportRow;
 use crate::{
     config::Config,
-    data::{Kind, Layout, Limit, PlayerId, Row, Value},
+    data::{Kind, Layout, Limit, PlayerId, Row, Value, same_name},
     error::{Error, Result},
     store::{Query, Select, Sql, TableInfo, quote},
 };
@@ -133,7 +133,7 @@ fn find_obstacle(
     info: &TableInfo,
     given: &[String],
 ) -> Option<String> {
-    let is_given = |name: &String| given.iter().any(|given| given.to_lowercase() == *name);
+    let is_given = |name: &String| given.iter().any(|given| same_name(given, name));
     let unfilled = info.columns.iter().filter(|column| column.required && !is_given(&column.name));
     let unfilled = unfilled.map(|column| &column.name).join(", ");
     if !unfilled.is_empty() {

@@ -35,7 +35,8 @@ pub(super) fn mismatches(entity: &Described, info: &TableInfo) -> Vec<String> {
 
     let key = layout.key.iter().map(|&column| layout.column_name(column).to_lowercase());
     let key = key.sorted().collect_vec();
-    if !info.primary_key.is_empty() && !info.primary_key.iter().sorted().eq(&key) {
+    let real = info.primary_key.iter().map(|column| column.to_lowercase());
+    if !info.primary_key.is_empty() && real.sorted().collect_vec() != key {
         let (real, key) = (info.primary_key.join(", "), key.join(", "));
         found.push(format!("{name} has the primary key ({real}), but its entity has ({key})"));
     }

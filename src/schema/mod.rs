@@ -16,7 +16,7 @@ use self::{mismatch::mismatches, table::resolve_table};
 use crate::{
     clock::Clock,
     config::Config,
-    data::{Kind, Root, Shape, Table},
+    data::{Kind, Root, Shape, Table, same_name},
     error::{Error, Result},
     state::Described,
     store::{Sql, TableInfo, index_statement},
@@ -157,8 +157,7 @@ async fn compare(sql: &Sql, tables: &[&Described]) -> Result<()> {
 }
 
 fn unique_text(table: &Table, info: &TableInfo, name: &str) -> Option<u16> {
-    let is_unique =
-        |key: &Vec<String>| matches!(&key[..], [only] if only.eq_ignore_ascii_case(name));
+    let is_unique = |key: &Vec<String>| matches!(&key[..], [only] if same_name(only, name));
     let is_text = |column: &u16| table.columns[usize::from(*column)].kind == Kind::Text;
     table.layout.column(name).filter(is_text).filter(|_| info.unique_keys.iter().any(is_unique))
 }

@@ -42,8 +42,8 @@ pub(super) async fn resolve_table(
             stamps.push((index, clock.clone()));
         }
         if found.auto_increment && index != layout.owner {
-            let owner = layout.column_name(layout.owner).to_lowercase();
-            let source = IdSource::new(sql, info, found, &owner);
+            let owner = layout.column_name(layout.owner);
+            let source = IdSource::new(sql, info, found, owner);
             let pool = Arc::new(source.open_pool(index).await);
             ids = Some(pool.clone());
             // It ends with the node's store thread.

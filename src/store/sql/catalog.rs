@@ -6,11 +6,12 @@ use itertools::Itertools;
 
 use super::{Query, Sql, quote};
 use crate::{
-    data::{Charset, Limit, SqlType},
+    data::{Charset, Limit, SqlType, same_name},
     error::Result,
 };
 
-/// A table as it is in the database. The names of columns are in lower case.
+/// A table as it is in the database. The names of columns are in lower case, in SQLite only their
+/// ASCII letters.
 #[derive(Debug)]
 pub(crate) struct TableInfo {
     pub(crate) name: String,
@@ -262,7 +263,6 @@ impl TableInfo {
     }
 
     pub(crate) fn column(&self, name: &str) -> Option<&ColumnInfo> {
-        let name = name.to_lowercase();
-        self.columns.iter().find(|column| column.name == name)
+        self.columns.iter().find(|column| same_name(&column.name, name))
     }
 }

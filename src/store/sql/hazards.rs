@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::{TableInfo, quote};
+use crate::data::same_name;
 
 impl TableInfo {
     /// One sentence for each. `owner` is the column that holds the player's id.
@@ -29,7 +30,7 @@ impl TableInfo {
     }
 
     pub(crate) fn is_indexed_by(&self, column: &str) -> bool {
-        self.first_index_columns.contains(&column.to_lowercase())
+        self.first_index_columns.iter().any(|first| same_name(first, column))
     }
 
     fn primary_key_cure(&self) -> String {

@@ -9,7 +9,7 @@ use super::{
     ColumnInfo, Dialect, Query, STATEMENT_TIMEOUT, Sql, TableInfo, failure::classify, quote,
 };
 use crate::{
-    data::{IdBlock, IdPool, SqlType},
+    data::{IdBlock, IdPool, SqlType, same_name},
     error::{Error, ErrorKind, Result},
 };
 
@@ -43,7 +43,8 @@ impl IdSource {
         let unlikely = |column: &ColumnInfo| {
             let decides = |key: &Vec<String>| {
                 !key.contains(&id.name)
-                    && key.iter().find(|part| *part == owner).or(key.first()) == Some(&column.name)
+                    && key.iter().find(|part| same_name(part, owner)).or(key.first())
+                        == Some(&column.name)
             };
             info.unique_keys.iter().any(decides).then(|| match column.limit.sql_type {
                 SqlType::Text { .. } | SqlType::Bytes { .. } | SqlType::Uuid => "UUID()".into(),

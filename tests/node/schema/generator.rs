@@ -57,6 +57,7 @@ fn the_report_explains_each_table_and_a_second_run_keeps_the_games_code() {
     let read = |name: &str| fs::read_to_string(path(name)).unwrap();
     let settings: gamenode::Config = read("node.toml").parse().unwrap();
     assert_eq!(settings.roots["users"].account.as_deref(), Some("email"));
+    assert_eq!(settings.roots["users"].tables, ["friend.user_id"]);
     assert!(read("node.toml").contains("mysql://gamenode@127.0.0.1:"), "it has no password");
     let own_files = ["mod.rs", "node.toml", "entities/mine.rs"];
     own_files.iter().for_each(|name| fs::write(path(name), "mine").unwrap());

@@ -71,3 +71,28 @@ fn every_mismatch_is_named_at_once() {
         assert_eq!(error.lines().count(), 1 + expected.len(), "{error}");
     });
 }
+
+entity!(held, "held", {
+    #[sea_orm(primary_key, auto_increment = false, column_name = "Номер")]
+    pub id: i64,
+    #[sea_orm(column_name = "Ärger")]
+    pub anger: i32,
+});
+
+#[derive(PlayerState)]
+struct Held {
+    held: held::Model,
+}
+
+#[test]
+fn capitals_beyond_ascii_in_a_columns_name_are_no_mismatch() {
+    for realm in [Realm::embedded(), Realm::with_servers()] {
+        realm.execute("CREATE TABLE held (`Номер` BIGINT PRIMARY KEY, `Ärger` INT NOT NULL)");
+        let node = start::<Held>(&realm).unwrap();
+        let players = node.players::<Held>();
+        players.create(Held { held: held::Model { id: 7, anger: 1 } }).wait().unwrap();
+        players.update(7, |him, _| him.held.anger += 1).wait().unwrap();
+        node.shutdown().wait().unwrap();
+        assert_eq!(realm.query::<i32>("SELECT `Ärger` FROM held"), [2]);
+    }
+}

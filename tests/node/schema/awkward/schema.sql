@@ -50,3 +50,11 @@ CREATE TABLE `order` (
     `desc` TEXT NOT NULL,
     FOREIGN KEY (guid) REFERENCES `char` (guid)
 );
+
+-- SeaORM's derived code has associated types named like these columns.
+CREATE TABLE field (
+    guid INT UNSIGNED NOT NULL,
+    `column` INT NOT NULL,
+    err INT NOT NULL,
+    PRIMARY KEY (guid, `column`)
+);
