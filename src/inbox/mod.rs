@@ -85,8 +85,7 @@ pub(crate) async fn due(db: &impl Query, after: i64) -> Result<Vec<(i64, String,
         "SELECT number, root, player FROM gamenode_mail {index} \
          WHERE stage = 0 AND expires = 0 AND number > ? ORDER BY number LIMIT {PAGE}"
     );
-    let rows = db.query(text, [after.into()]).await?;
-    Ok(rows.iter().map(|row| row.try_get_many_by_index()).try_collect()?)
+    db.rows(text, [after.into()]).await
 }
 
 /// How many letters wait for each of `ids` who has any.
@@ -116,27 +115,19 @@ pub(crate) async fn advance(
     // The sum keeps the database from going through all the letters of that stage.
     let head = "UPDATE gamenode_mail SET stage = ?, expires = ? WHERE stage + 0 = ? AND number";
     let update = Select::new(head, [to.into(), expires_seconds.into(), from.into()]);
-    let mut moved = 0;
-    for (text, values) in update.statements(numbers) {
-        moved += txn.execute(text, values).await?.rows_affected();
-    }
-    Ok(moved)
+    update.execute(txn, numbers).await
 }
 
 /// The numbers of some letters that need be remembered no longer.
 pub(crate) async fn expired(db: &impl Query, now_seconds: i64) -> Result<Vec<i64>> {
     let text =
         format!("SELECT number FROM {TABLE} WHERE stage IN (3, 4) AND expires < ? LIMIT {PAGE}");
-    let rows = db.query(text, [now_seconds.into()]).await?;
-    Ok(rows.iter().map(|row| row.try_get_by_index(0)).try_collect()?)
+    db.rows(text, [now_seconds.into()]).await
 }
 
 pub(crate) async fn delete(txn: &Txn, numbers: &[i64]) -> Result<()> {
     let delete = Select::new("DELETE FROM gamenode_mail WHERE number", []);
-    for (text, values) in delete.statements(numbers) {
-        txn.execute(text, values).await?;
-    }
-    Ok(())
+    delete.execute(txn, numbers).await.map(drop)
 }
 
 /// A condition that takes a root, and ends with the column of the ids.

@@ -80,8 +80,7 @@ impl Tiers {
         if sql.is_mysql() {
             let text = "SELECT CAST(COALESCE(table_rows, 0) AS UNSIGNED) FROM information_schema.tables \
                         WHERE table_schema = DATABASE() AND table_name = ?";
-            let rows = sql.query(text, [root.name().into()]).await?;
-            let all = rows.first().map_or(Ok(0), |row| row.try_get_by_index::<u64>(0))?;
+            let all: u64 = sql.row(text, [root.name().into()]).await?.unwrap_or(0);
             if all > MOST_ROWS_COUNTED {
                 let (online, active) = self.count_online_and_active(root).await?;
                 return Ok(Census {
@@ -102,8 +101,8 @@ impl Tiers {
 impl Census {
     pub(crate) async fn take(sql: &Sql, root: &str, now_seconds: i64) -> Result<Self> {
         let (online, active) = count_online_and_active(sql, root, now_seconds).await?;
-        let rows = sql.query(format!("SELECT COUNT(*) FROM {}", quote(root)), []).await?;
-        let all = rows.first().map_or(Ok(0), |row| row.try_get_by_index::<i64>(0))?;
+        let all: i64 =
+            sql.row(format!("SELECT COUNT(*) FROM {}", quote(root)), []).await?.unwrap_or(0);
         Ok(Self { online, active, inactive: all.cast_unsigned().saturating_sub(online + active) })
     }
 }
@@ -115,8 +114,7 @@ async fn count_online_and_active(sql: &Sql, root: &str, now_seconds: i64) -> Res
          COUNT(CASE WHEN active_until > ? AND NOT {ON_A_NODE} THEN 1 END) \
          FROM gamenode_presence WHERE root = ? AND active_until > 0"
     );
-    let rows = sql.query(text, [now_seconds.into(), root.into()]).await?;
-    let counts = rows.first().map(|row| row.try_get_many_by_index::<(i64, i64)>());
-    let (online, active) = counts.transpose()?.unwrap_or_default();
+    let (online, active): (i64, i64) =
+        sql.row(text, [now_seconds.into(), root.into()]).await?.unwrap_or_default();
     Ok((online.cast_unsigned(), active.cast_unsigned()))
 }

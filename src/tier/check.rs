@@ -41,8 +41,7 @@ pub(crate) async fn check_hashes(
     );
     let mut next = Some(PlayerId::MIN);
     while let Some(first) = next {
-        let rows = sql.query(&*page, [root.name().into(), first.into()]).await?;
-        let ids: Vec<PlayerId> = rows.iter().map(|row| row.try_get_by_index(0)).try_collect()?;
+        let ids: Vec<PlayerId> = sql.rows(&*page, [root.name().into(), first.into()]).await?;
         next = ids.last().and_then(|last| last.checked_add(1));
         let mut wrong = Vec::new();
         for (id, likeness) in compare(sql, hashes, root, &ids).await? {

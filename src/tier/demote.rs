@@ -72,9 +72,7 @@ impl Tiers {
             database_time(sql)
         );
         let values = [root.name().into(), first.into(), last.into(), (most as i64).into()];
-        let rows = sql.query(text, values).await?;
-        let found: Vec<(PlayerId, i64)> =
-            rows.iter().map(|row| row.try_get_many_by_index()).try_collect()?;
+        let found: Vec<(PlayerId, i64)> = sql.rows(text, values).await?;
         let last = found.last().map_or(last, |(_, active_until)| *active_until);
         Ok((found.into_iter().map(|(id, _)| id).sorted_unstable().collect(), last))
     }

@@ -41,9 +41,8 @@ impl Tiers {
     pub(super) async fn answer_requests(&self, homes: &[Arc<dyn Residents>]) -> Result<()> {
         let asked_at = Instant::now();
         let text = "SELECT root, id, wanted FROM gamenode_presence WHERE wanted > 0 AND holder = ?";
-        let rows = self.seat.sql.query(text, [self.seat.epoch.into()]).await?;
         let requests: Vec<(String, PlayerId, i64)> =
-            rows.iter().map(|row| row.try_get_many_by_index()).try_collect()?;
+            self.seat.sql.rows(text, [self.seat.epoch.into()]).await?;
         for home in homes {
             let (root, mut refused) = (home.root().name(), Vec::new());
             for (_, id, code) in requests.iter().filter(|(name, ..)| name == root) {

@@ -113,8 +113,7 @@ impl Presence {
         }
         if players.iter().any(|player| player.tier(0) == Tier::Online) {
             // Read after the rows, so that it has every node that can have written them.
-            let seats = db.query("SELECT journal_epoch FROM gamenode_seat", []).await?;
-            let open: Vec<i64> = seats.iter().map(|seat| seat.try_get_by_index(0)).try_collect()?;
+            let open: Vec<i64> = db.rows("SELECT journal_epoch FROM gamenode_seat", []).await?;
             for player in &mut players {
                 player.holder.take_if(
                     |holder| matches!(holder, Holder::Node { epoch } if !open.contains(epoch)),
@@ -145,10 +144,7 @@ impl Presence {
         values: &[Value],
     ) -> Result<()> {
         let head = format!("UPDATE {} SET {assignments} WHERE root = ? AND id", table_by_id(txn));
-        for (text, values) in Select::new(head, [values, &[root.into()]].concat()).statements(ids) {
-            txn.execute(text, values).await?;
-        }
-        Ok(())
+        Select::new(head, [values, &[root.into()]].concat()).execute(txn, ids).await.map(drop)
     }
 
     /// Overwrites locked rows.

@@ -54,8 +54,7 @@ impl Frozen {
     }
 
     pub(crate) async fn count(db: &impl Query) -> Result<u64> {
-        let rows = db.query("SELECT COUNT(*) FROM gamenode_frozen", []).await?;
-        Ok(rows.first().map_or(Ok(0), |row| row.try_get_by_index::<i64>(0))?.cast_unsigned())
+        Ok(db.row("SELECT COUNT(*) FROM gamenode_frozen", []).await?.map_or(0, i64::cast_unsigned))
     }
 
     pub(super) async fn all(db: &impl Query) -> Result<Vec<Self>> {
@@ -138,10 +137,7 @@ pub(super) async fn changes(db: &impl Query) -> Result<Vec<(i64, Frame)>> {
 
 pub(super) async fn delete(txn: &Txn, numbers: &[i64]) -> Result<()> {
     let delete = Select::new("DELETE FROM gamenode_parked WHERE number", []);
-    for (text, values) in delete.statements(numbers) {
-        txn.execute(text, values).await?;
-    }
-    Ok(())
+    delete.execute(txn, numbers).await.map(drop)
 }
 
 fn layout(name: &str, columns: &[&str]) -> Layout {

@@ -118,9 +118,7 @@ impl SeasonRows<'_> {
             erased.iter().map(|row| Select::read_id(row, 0)).collect::<Result<Vec<_>>>()?;
         let unname =
             "UPDATE game_standing SET player = NULL WHERE board = ? AND season = ? AND player";
-        for (text, values) in Select::new(unname, self.values()).statements(&erased) {
-            txn.execute(text, values).await?;
-        }
+        Select::new(unname, self.values()).execute(&txn, &erased).await?;
         seat.commit(txn).await?;
         Record::set_frozen(seat, self.rules, self.season).await
     }
@@ -138,8 +136,7 @@ impl SeasonRows<'_> {
     }
 
     async fn position(self, text: String, last: Option<Value>) -> Result<Option<u64>> {
-        let rows = self.sql.query(text, self.values().into_iter().chain(last)).await?;
-        let position = rows.first().map(|row| row.try_get_by_index::<i64>(0)).transpose()?;
+        let position = self.sql.row(text, self.values().into_iter().chain(last)).await?;
         Ok(position.map(i64::cast_unsigned))
     }
 

@@ -85,8 +85,7 @@ impl SeasonRows<'_> {
 
     /// Everybody who has a row.
     pub(in crate::board) async fn players(self) -> Result<Vec<PlayerId>> {
-        let rows = self.sql.query(format!("SELECT player {OF_SEASON}"), self.values()).await?;
-        rows.iter().map(|row| Ok(row.try_get_by_index(0)?)).collect()
+        self.sql.rows(format!("SELECT player {OF_SEASON}"), self.values()).await
     }
 
     pub(in crate::board) async fn standings(

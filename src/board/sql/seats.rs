@@ -33,8 +33,7 @@ impl Membership<'_> {
     /// For each other seat, whether it can write the zsets from an index.
     pub(in crate::board) async fn others(self, db: &impl Query) -> Result<Vec<bool>> {
         let text = "SELECT has_index FROM gamenode_seat_season WHERE seat <> ? AND board = ?";
-        let rows = db.query(text, self.key()).await?;
-        rows.iter().map(|row| Ok(row.try_get_by_index(0)?)).collect()
+        db.rows(text, self.key()).await
     }
 
     /// Becomes the writer of the zsets if there is none. Until it has built its own, readers

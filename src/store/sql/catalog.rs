@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use itertools::Itertools;
-
 use super::{Query, Sql, quote};
 use crate::{
     data::{Charset, Limit, SqlType, same_name},
@@ -125,9 +123,7 @@ impl Sql {
 
         let (mut primary_key, mut unique_keys, mut first_index_columns) =
             (Vec::new(), Vec::new(), Vec::new());
-        let parts = self.query(queries.indexes, [table.into()]).await?;
-        let parts: Vec<(String, bool, String)> =
-            parts.iter().map(|row| row.try_get_many_by_index()).try_collect()?;
+        let parts: Vec<(String, bool, String)> = self.rows(queries.indexes, [table.into()]).await?;
         for index in parts.chunk_by(|a, b| a.0 == b.0) {
             let columns = index.iter().map(|part| part.2.clone()).collect();
             first_index_columns.push(index[0].2.clone());
@@ -138,9 +134,8 @@ impl Sql {
             }
         }
 
-        let parts = self.query(queries.foreign_keys, [table.into()]).await?;
         let parts: Vec<(String, String, String, String, String)> =
-            parts.iter().map(|row| row.try_get_many_by_index()).try_collect()?;
+            self.rows(queries.foreign_keys, [table.into()]).await?;
         let foreign_keys = parts.chunk_by(|a, b| a.0 == b.0).map(|key| ForeignKey {
             columns: key.iter().map(|part| part.1.clone()).collect(),
             parent: key[0].2.clone(),
@@ -226,8 +221,7 @@ impl Sql {
              FROM information_schema.character_sets WHERE character_set_name = ?",
             quote(name)
         );
-        let rows = self.query(query, [Charset::probe().into(), name.into()]).await?;
-        let found = rows.first().map(|row| row.try_get_many_by_index()).transpose()?;
+        let found = self.row(query, [Charset::probe().into(), name.into()]).await?;
         let (converted, max_char_bytes): (String, i64) = found.unwrap_or_default();
         Ok(Charset::new(name, max_char_bytes as usize, &converted))
     }
@@ -238,8 +232,7 @@ impl Sql {
 
     /// The first column of a query.
     async fn texts(&self, query: &str, table: Option<&str>) -> Result<Vec<String>> {
-        let rows = self.query(query, table.map(Into::into)).await?;
-        Ok(rows.iter().map(|row| row.try_get_by_index(0)).try_collect()?)
+        self.rows(query, table.map(Into::into)).await
     }
 }
 

@@ -17,7 +17,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use sea_orm::{
     ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr, ExecResult,
     QueryResult, SqliteTransactionMode, Statement, TransactionOptions, TransactionTrait,
-    sqlx::mysql::MySqlConnectOptions,
+    TryGetableMany, sqlx::mysql::MySqlConnectOptions,
 };
 
 pub(crate) use self::{
@@ -79,6 +79,26 @@ pub(crate) trait Query: Sync {
         values: impl IntoIterator<Item = Value>,
     ) -> impl Future<Output = Result<Vec<QueryResult>>> + Send {
         unless_down(self.fault(), self.orm().query_all_raw(statement(self.orm(), text, values)))
+    }
+
+    /// Like `query`, with each row as a tuple, or as its first column.
+    fn rows<T: TryGetableMany>(
+        &self,
+        text: impl Into<String>,
+        values: impl IntoIterator<Item = Value>,
+    ) -> impl Future<Output = Result<Vec<T>>> + Send {
+        let rows = self.query(text, values);
+        async { rows.await?.iter().map(|row| Ok(row.try_get_many_by_index()?)).collect() }
+    }
+
+    /// Like `rows`, for a query that finds one at most.
+    fn row<T: TryGetableMany>(
+        &self,
+        text: impl Into<String>,
+        values: impl IntoIterator<Item = Value>,
+    ) -> impl Future<Output = Result<Option<T>>> + Send {
+        let rows = self.rows(text, values);
+        async { Ok(rows.await?.pop()) }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use sea_orm::QueryResult;
 
-use super::{Query, quote, repeat};
+use super::{Query, Txn, quote, repeat};
 use crate::{
     data::{Kind, PlayerId, Row, Table, Value, read_cell},
     error::{Error, Result},
@@ -48,6 +48,15 @@ impl Select {
             rows.append(&mut db.query(text, values).await?);
         }
         Ok(rows)
+    }
+
+    /// For an `UPDATE` or a `DELETE`. Returns how many rows it found.
+    pub(crate) async fn execute(&self, txn: &Txn, ids: &[PlayerId]) -> Result<u64> {
+        let mut found = 0;
+        for (text, values) in self.statements(ids) {
+            found += txn.execute(text, values).await?.rows_affected();
+        }
+        Ok(found)
     }
 
     /// The statement for each slice of `ids`.
