@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use gamenode::{ErrorKind, generate::Generator};
+use gamenode::generate::Generator;
 
 use crate::{
     failure::Failure,
     output::{self, harmless},
+    runtime,
     settings::Settings,
 };
 
@@ -46,9 +47,7 @@ impl Args {
         (generator.name, generator.overwrite) = (self.name, self.overwrite);
         (generator.owners, generator.skipped) = (self.owner, self.skip);
         generator.text_columns = self.text;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(|error| Failure::new(ErrorKind::Unavailable, error))?;
-        let report = runtime.block_on(generator.run(&database, &self.out))?;
+        let report = runtime::block_on(async { Ok(generator.run(&database, &self.out).await?) })?;
 
         for (heading, lines) in [("Taken", &report.taken), ("Left out", &report.left_out)] {
             if !lines.is_empty() {

@@ -20,6 +20,7 @@ mod parked;
 mod player;
 mod progress;
 mod rank;
+mod runtime;
 mod score_table;
 #[cfg(feature = "serve")]
 mod serve;

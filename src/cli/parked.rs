@@ -129,9 +129,8 @@ fn report(verb: &str, groups: &[ParkedGroup], json: bool) -> Result<(), Failure>
         return print_json(groups);
     }
     for group in groups {
-        let (count, names) = (group.changes.len(), output::harmless(&names(group)));
-        let plural = if count == 1 { "" } else { "s" };
-        output::line(format_args!("{verb} {count} change{plural} of {names}."))?;
+        let changes = output::counted(group.changes.len() as u64, "change");
+        output::line(format_args!("{verb} {changes} of {}.", output::harmless(&names(group))))?;
     }
     Ok(())
 }

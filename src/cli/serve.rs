@@ -3,11 +3,11 @@
 use std::net::SocketAddr;
 
 use gamenode::{
-    Config, ErrorKind, Node,
+    Config, Node,
     serve::{Server, record_metrics},
 };
 
-use crate::{failure::Failure, output};
+use crate::{failure::Failure, output, runtime};
 
 /// Serve the players and boards in the settings over gRPC, until SIGTERM or Ctrl-C
 ///
@@ -24,7 +24,7 @@ impl Args {
     pub(crate) fn run(self, mut config: Config) -> Result<(), Failure> {
         config.serve.listen = self.listen.unwrap_or(config.serve.listen);
         record_metrics()?;
-        runtime()?.block_on(async {
+        runtime::block_on(async {
             let node = Node::builder(config.clone()).configured_players().start().await?;
             let served = serve(&node, &config).await;
             let stopped = node.shutdown().await;
@@ -34,7 +34,7 @@ impl Args {
 }
 
 async fn serve(node: &Node, config: &Config) -> Result<(), Failure> {
-    let stop = stop_signal().map_err(cannot_watch)?;
+    let stop = runtime::stop_signal()?;
     let server = Server::start(node, config)?;
     output::note(format_args!("Listening on {}", server.address()));
     let scheme = if config.serve.tls_key.is_some() { "https" } else { "http" };
@@ -45,32 +45,4 @@ async fn serve(node: &Node, config: &Config) -> Result<(), Failure> {
         _ = node.replaced() => {}
     }
     Ok(server.drain().await?)
-}
-
-/// For the main thread, which watches for signals.
-pub(crate) fn runtime() -> Result<tokio::runtime::Runtime, Failure> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(cannot_watch)
-}
-
-#[cfg(unix)]
-pub(crate) fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
-}
-
-#[cfg(windows)]
-pub(crate) fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move { _ = interrupt.recv().await })
-}
-
-pub(crate) fn cannot_watch(error: std::io::Error) -> Failure {
-    Failure::new(ErrorKind::Unavailable, format_args!("cannot watch for signals: {error}"))
 }

@@ -10,7 +10,7 @@ use gamenode::{
 use indicatif::ProgressBar;
 
 use super::{Args, crowd};
-use crate::{failure::Failure, output, serve};
+use crate::{failure::Failure, output, runtime};
 
 pub(super) fn run(args: &Args, mut config: Config, folder: &Path) -> Result<(), Failure> {
     config.realm = "demo".into();
@@ -20,8 +20,8 @@ pub(super) fn run(args: &Args, mut config: Config, folder: &Path) -> Result<(), 
     let node = Node::builder(config.clone()).players::<Hero>().start().wait()?;
     args.sign_up(&node)?;
 
-    serve::runtime()?.block_on(async {
-        let signal = serve::stop_signal().map_err(serve::cannot_watch)?;
+    runtime::block_on(async {
+        let signal = runtime::stop_signal()?;
         let server = Server::start(&node, &config)?;
         let (address, token) = (server.address(), server.token());
         if config.serve.token_file.exists() {
