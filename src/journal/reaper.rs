@@ -83,7 +83,9 @@ impl Reaper {
                 return Ok(false);
             }
         }
-        let Some((seat, left)) = self.roster.take_over(seen).await? else { return Ok(false) };
+        // A database that takes no writes has taken no heartbeats either.
+        let taken = self.roster.take_over(seen).await.inspect_err(|_| self.watch.forget())?;
+        let Some((seat, left)) = taken else { return Ok(false) };
         let pulse = Pulse::start(seat.clone(), None);
         if let Some(link) = &journal {
             let stream = Stream::new(link.redis(), seat.clone());

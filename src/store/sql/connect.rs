@@ -22,7 +22,13 @@ const LEAST_PACKET_BYTES: u64 = 16 << 20;
 
 /// Strict mode makes the server refuse what it would otherwise cut short. `wait_timeout` frees
 /// the locks of a node that hangs in a transaction; the pool lets idle connections go sooner.
+///
+/// `read_only`, a backup or an `ALTER TABLE` holds up new statements while it waits for running
+/// ones. One of those may wait for a row whose holder is held up, and the server sees no deadlock
+/// in that. `lock_wait_timeout` makes the holder give way. A wait for a row ends before
+/// [`STATEMENT_TIMEOUT`], so that it does not go on in the server after the node has left.
 const MYSQL_SESSION: &str = "SET SESSION wait_timeout = 10, \
+    lock_wait_timeout = 3, innodb_lock_wait_timeout = 25, \
     sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION'; \
     SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED";
 const MYSQL_IDLE_TIMEOUT: Duration = Duration::from_secs(4);
@@ -135,4 +141,49 @@ fn malformed(url: &ServerUrl) -> Error {
     Error::invalid(format_args!(
         "database_url {url} is not like mysql://user:password@host:3306/database or sqlite://file"
     ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        store::Query,
+        testing::{in_system, servers::MySqlServer},
+    };
+
+    #[test]
+    fn a_transaction_gives_way_to_read_only_when_another_waits_for_its_row() {
+        let server = MySqlServer::start();
+        in_system(async {
+            let sql = Sql::connect(&server.url().parse().unwrap()).await.unwrap();
+            let mut operator = MySqlConnection::connect(&server.url()).await.unwrap();
+            let table = "CREATE TABLE t (id INT PRIMARY KEY, n INT); INSERT INTO t VALUES (1, 0)";
+            operator.execute(table).await.unwrap();
+            let until_running = async |text: &str| {
+                let running = "SELECT id FROM information_schema.processlist WHERE info = ?";
+                while sql.query(running, [text.into()]).await.unwrap().is_empty() {}
+                // It is listed a moment before it takes its locks.
+                tokio::time::sleep(Duration::from_millis(200)).await;
+            };
+            let (write, read_only) = ("UPDATE t SET n = n + 1", "SET GLOBAL read_only = 1");
+            let (holder, waiter) = (sql.begin().await.unwrap(), sql.begin().await.unwrap());
+            holder.run(write).await.unwrap();
+
+            let (waited, switched, went_on) = tokio::join!(
+                waiter.run(write),
+                async {
+                    until_running(write).await;
+                    operator.execute(read_only).await
+                },
+                async {
+                    until_running(read_only).await;
+                    let went_on = holder.run(write).await;
+                    drop(holder);
+                    went_on
+                }
+            );
+            assert!(went_on.unwrap_err().is_retryable());
+            assert_eq!((waited, switched.is_ok()), (Ok(()), true));
+        });
+    }
 }
