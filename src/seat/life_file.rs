@@ -5,11 +5,16 @@
 use std::{
     fs::{self, File},
     io::ErrorKind,
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
+
+use itertools::Itertools;
 
 use super::Roster;
 use crate::store::Dialect;
+
+/// A realm that is never started again leaves its files, so only the newest of those are kept.
+const DEAD_FILES_KEPT: usize = 32;
 
 pub(super) struct LifeFile {
     file: File,
@@ -18,6 +23,9 @@ pub(super) struct LifeFile {
 
 impl LifeFile {
     pub(super) fn create(roster: &Roster, epoch: i64) -> Option<Self> {
+        if matches!(*roster.sql.dialect, Dialect::MySql(_)) {
+            sweep(&std::env::temp_dir());
+        }
         let path = path(roster, epoch);
         let file = File::create_new(&path).and_then(|file| file.lock().map(|()| file));
         let file = file.inspect_err(|error| {
@@ -61,5 +69,50 @@ fn path(roster: &Roster, epoch: i64) -> PathBuf {
         Dialect::MySql(_) => {
             std::env::temp_dir().join(format!("gamenode.{}.{epoch}.node", roster.identity))
         }
+    }
+}
+
+/// Deletes the oldest files of ended nodes, of any realm. Nothing depends on its success.
+fn sweep(folder: &Path) {
+    let dead = fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|entry| {
+        let name = entry.file_name().into_string().ok()?;
+        let (identity, epoch) =
+            name.strip_prefix("gamenode.")?.strip_suffix(".node")?.split_once('.')?;
+        identity.parse::<i64>().and(epoch.parse::<i64>()).ok()?;
+        // Not the epoch, which comes from a clock that the game can move.
+        let made = entry.metadata().ok().filter(|found| found.is_file())?.modified().ok()?;
+        File::open(entry.path()).ok()?.try_lock_shared().ok()?;
+        Some((made, entry.path()))
+    });
+    for (_, path) in dead.sorted_unstable().rev().skip(DEAD_FILES_KEPT) {
+        fs::remove_file(path).ok();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::{Duration, UNIX_EPOCH};
+
+    use super::*;
+
+    #[test]
+    fn a_sweep_spares_living_nodes_the_newest_dead_ones_and_other_files() {
+        let folder = tempfile::tempdir().unwrap();
+        let make = |name: &str, seconds| {
+            let file = File::create(folder.path().join(name)).unwrap();
+            file.set_modified(UNIX_EPOCH + Duration::from_secs(seconds)).unwrap();
+            file
+        };
+        let spared = ["gamenode.1.1.node", "gamenode.my.own.node", "gamenode.token"];
+        let [living, ..] = spared.map(|name| make(name, 0));
+        living.lock().unwrap();
+        let dead = |age: u64| format!("gamenode.2.{age}.node");
+        (0..100).for_each(|age| drop(make(&dead(age), 1000 - age)));
+
+        sweep(folder.path());
+        let left = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().file_name());
+        let left = left.map(|name| name.into_string().unwrap()).sorted().collect_vec();
+        let wanted = (0..DEAD_FILES_KEPT as u64).map(dead).chain(spared.map(String::from));
+        assert_eq!(left, wanted.sorted().collect_vec());
     }
 }
