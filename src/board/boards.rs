@@ -13,6 +13,7 @@ use super::{
     duty::Duty,
     keeper::Keeper,
     live::{Live, Memory, Open},
+    meter::Meter,
     rules::{Binding, BoardRules, no_board},
     sql::{Membership, Record, SeasonRows, fill},
     zset::Zsets,
@@ -229,6 +230,7 @@ fn context(
     thread: &ArbiterHandle,
 ) -> BoardContext {
     BoardContext {
+        meter: Meter::new(&rules.name),
         zsets: redis.map(|redis| Zsets::new(redis, &rules)),
         rules,
         sql: sql.clone(),

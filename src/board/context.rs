@@ -10,6 +10,7 @@ use super::{
     Entry,
     details::{Nicknames, Texts},
     live::{Live, Memory},
+    meter::Meter,
     query::{Answer, Question, answer},
     ranks::Ranks,
     rules::BoardRules,
@@ -38,6 +39,7 @@ pub(super) struct BoardContext {
     pub(super) sql: Sql,
     pub(super) zsets: Option<Zsets>,
     pub(super) clock: Clock,
+    pub(super) meter: Meter,
     /// How long a score may wait before it is written.
     pub(super) write_back_window: Duration,
     pub(super) store_thread: ArbiterHandle,

@@ -9,6 +9,7 @@ use std::{
 use super::{
     Division, Entry, Page, Place, Ranking, Score,
     context::{BoardContext, Lines},
+    meter::Timing,
     query::{Answer, Question, Window},
 };
 use crate::{
@@ -55,6 +56,7 @@ impl Board {
 
     /// A player's own place, or `None` if he is not on the board.
     pub fn place(&self, id: PlayerId) -> Pending<Option<Place>> {
+        let timing = self.context.meter.begin();
         // The commonest question of all. On a plain board it is one look-up.
         let rules = &self.context.rules;
         if !rules.scale.divided
@@ -68,7 +70,7 @@ impl Board {
             let place = |(position, key)| rules.place(position + 1, ranks.len(), key);
             return Pending::ready(Ok(ranks.find(id).map(place)));
         }
-        self.ask(Some(id), Ok(Window::Nothing), |answer| answer.own)
+        self.ask_timed(timing, Some(id), Ok(Window::Nothing), |answer| answer.own)
     }
 
     /// Like [`page`](Self::page), without nicknames, grades or metadata.
@@ -182,15 +184,26 @@ impl Board {
         window: Result<Window>,
         pick: impl FnOnce(Answer) -> T + Send + 'static,
     ) -> Pending<T> {
+        self.ask_timed(self.context.meter.begin(), player, window, pick)
+    }
+
+    fn ask_timed<T: Send + 'static>(
+        &self,
+        timing: Option<Timing>,
+        player: Option<PlayerId>,
+        window: Result<Window>,
+        pick: impl FnOnce(Answer) -> T + Send + 'static,
+    ) -> Pending<T> {
         let (question, season) = match self.question(player, window) {
             Ok(question) => (question, self.season),
             Err(error) => return Pending::ready(Err(error)),
         };
         match self.context.ask_index(season, &question) {
             Some(answered) => Pending::ready(answered.map(|(answer, _)| pick(answer))),
-            None => {
-                self.spawn(|board| async move { Ok(pick(board.ask(season, &question).await?.0)) })
-            }
+            None => self.spawn(|board| async move {
+                let _timing = timing;
+                Ok(pick(board.ask(season, &question).await?.0))
+            }),
         }
     }
 
@@ -200,6 +213,7 @@ impl Board {
         window: Result<Window>,
         pick: fn(Lines) -> T,
     ) -> Pending<T> {
+        let timing = self.context.meter.begin();
         let (question, season) = match self.question(player, window) {
             Ok(question) => (question, self.season),
             Err(error) => return Pending::ready(Err(error)),
@@ -209,10 +223,12 @@ impl Board {
             Some(Ok((answer, season))) => match self.context.cached_lines(&answer, player) {
                 Some(lines) => Pending::ready(Ok(pick(lines))),
                 None => self.spawn(|board| async move {
+                    let _timing = timing;
                     board.lines(&answer, season, player).await.map(pick)
                 }),
             },
             None => self.spawn(|board| async move {
+                let _timing = timing;
                 let (answer, seen) = board.ask(season, &question).await?;
                 board.lines(&answer, seen.season, player).await.map(pick)
             }),

@@ -60,6 +60,7 @@ pub(crate) struct Home<S: PlayerState> {
     pub(super) policy: Policy<S>,
     pub(super) last_login: Option<LastLogin>,
     pub(super) moves: MoveCounters,
+    pub(super) login_seconds: metrics::Histogram,
     /// How many residents are logged in.
     pub(super) logins: AtomicUsize,
     /// No login was last used before this, so most sweeps need not look at any.
@@ -136,6 +137,7 @@ impl<S: PlayerState> Home<S> {
             policy,
             last_login,
             moves: MoveCounters::new(),
+            login_seconds: metrics::histogram!("gamenode_login_seconds"),
             logins: AtomicUsize::new(0),
             least_used_micros: AtomicI64::new(0),
             renewed_seconds: AtomicI64::new(services.clock.now_seconds()),

@@ -1,6 +1,9 @@
 //! The game's handle to all the players of one root.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use super::{
     Home, Outcome, Player, Tx,
@@ -58,9 +61,13 @@ impl<S: PlayerState> Players<S> {
     /// If another node or program holds him, this waits up to `tiers.handover_timeout` for him.
     pub fn login(&self, id: PlayerId) -> Pending<Player<S>> {
         let (reply, pending) = Pending::channel();
-        let players = self.clone();
+        let (players, began) = (self.clone(), Instant::now());
         let errand = Box::new(move |host: Host<'_, S>| {
             let login = host.and_then(|(actor, context)| actor.log_in(context));
+            match login {
+                Ok(_) => players.home.login_seconds.record(began.elapsed()),
+                Err(_) => metrics::counter!("gamenode_logins_failed_total").increment(1),
+            }
             reply.send(login.map(|login| Player::new(login, players)));
         });
         self.home.visit(id, Visit { seen: true, errand });
