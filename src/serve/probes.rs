@@ -5,7 +5,6 @@ use std::time::Duration;
 use axum::{Router, extract::State, http::StatusCode, routing::get};
 use tokio::time::timeout;
 
-use super::Draining;
 use crate::{
     Board, Config, Node,
     error::{Error, Result},
@@ -18,16 +17,15 @@ const BOARD_PATIENCE: Duration = Duration::from_millis(500);
 struct Probed {
     node: Node,
     boards: Vec<(String, Board)>,
-    draining: Draining,
 }
 
-pub(super) fn routes(node: &Node, config: &Config, draining: &Draining) -> Result<Router> {
+pub(super) fn routes(node: &Node, config: &Config) -> Result<Router> {
     let boards = config.boards.keys().map(|name| Ok((name.clone(), node.board(name)?)));
     let boards = boards.collect::<Result<_>>()?;
     let routes = Router::new()
         .route("/livez", get(async |State(it): State<Probed>| verdict(it.live().await)))
         .route("/readyz", get(async |State(it): State<Probed>| verdict(it.ready().await)));
-    Ok(routes.with_state(Probed { node: node.clone(), boards, draining: draining.clone() }))
+    Ok(routes.with_state(Probed { node: node.clone(), boards }))
 }
 
 impl Probed {
@@ -37,9 +35,6 @@ impl Probed {
     }
 
     async fn ready(&self) -> Result<()> {
-        if self.draining.0.has_changed().is_err() {
-            return Err(Error::unavailable("the server is draining"));
-        }
         self.node.ready()?;
         for (name, board) in &self.boards {
             let loading = |_| Error::unavailable(format_args!("the board {name} is loading"));

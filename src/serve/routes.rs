@@ -46,7 +46,7 @@ pub(super) fn all(
 
     // An orchestrator's probe cannot send a token.
     let open = health(node, draining).into_axum_router().reset_fallback();
-    let open = open.merge(probes::routes(node, config, draining)?).merge(console::page());
+    let open = open.merge(probes::routes(node, config)?).merge(console::page());
     Ok(guarded.layer(from_fn_with_state(token.clone(), require_token)).merge(open).into())
 }
 

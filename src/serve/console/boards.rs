@@ -26,7 +26,11 @@ pub(super) struct View {
 
 pub(super) async fn board(State(console): Shared, Query(view): Query<View>) -> Answer {
     let mut board = console.node.board(&view.name)?;
-    let buckets = board.buckets().await?.iter().map(|bucket| bucket.size).collect_vec();
+    // The index answers the rest while Redis is down.
+    let (buckets, redis_error) = match board.buckets().await {
+        Ok(buckets) => (buckets.iter().map(|bucket| bucket.size).collect_vec(), None),
+        Err(error) => (Vec::new(), Some(error.to_string())),
+    };
     let mut entries = match view.around {
         Some(id) => board.around(id, LINES / 2).await?.entries,
         None => Vec::new(),
@@ -46,6 +50,7 @@ pub(super) async fn board(State(console): Shared, Query(view): Query<View>) -> A
         "entries": entries.iter().map(line).collect_vec(),
         "bands": score_bands(&board, total).await?,
         "buckets": buckets,
+        "redis_error": redis_error,
     })))
 }
 

@@ -112,7 +112,7 @@ const showBoard = panel("board", async () => {
   if (!view.board) return [note("The settings have no boards.")];
   const { name, root } = view.board;
   const around = root === search.root.value ? view.player : undefined;
-  const { season, total, entries, bands, buckets } =
+  const { season, total, entries, bands, buckets, redis_error } =
     await ask("board", { name, around, rank: soughtRank(), division: search.division.value });
   const rows = entries.map(({ rank, id, nickname, score, grade }) => {
     const player = html("button", { class: "link", "data-find": id }, id);
@@ -121,6 +121,7 @@ const showBoard = panel("board", async () => {
     return line;
   });
   const sizes = buckets.map((size, index) => [`bucket ${index + 1}`, size]);
+  const none = redis_error ? note(redis_error, "error") : note("None: without zsets, the board is ranked in memory alone.");
   return [
     html("div", {}, html("h3", {}, `${whole(total)} players, season ${season}`),
       table(["Rank", "Nickname", "Id", "Score", "Grade"], rows),
@@ -128,7 +129,7 @@ const showBoard = panel("board", async () => {
     html("div", { class: "histograms" }, html("h3", {}, "Scores"),
       ...histogram("blue", bands.map(({ from, players }) => [`from ${compact(from)}`, players])),
       html("h3", {}, `Buckets in Redis (${buckets.length})`),
-      ...(buckets.length > 0 ? histogram("violet", sizes) : [note("None: without Redis, the board is ranked in memory alone.")])),
+      ...(buckets.length > 0 ? histogram("violet", sizes) : [none])),
   ];
 });
 
