@@ -2,13 +2,18 @@
 
 use std::{fmt, sync::Arc};
 
+use serde::de::DeserializeOwned;
+
 use super::{Postman, counter::Posting, postman::MAX_POSTINGS};
 use crate::{
     data::PlayerId,
     error::{Error, ErrorKind, Result},
     inbox::{self, Address, Envelope, Stage},
     pending::Pending,
-    player::{Command, Sent, from_json},
+    player::{
+        Command, Sent, from_json,
+        records::{Step, Value},
+    },
     state::PlayerState,
     store::despite_deadlocks,
     threads::Threads,
@@ -51,13 +56,13 @@ impl Mail {
     /// An unknown target is [`NotFound`](ErrorKind::NotFound), and a full inbox a
     /// [`Conflict`](ErrorKind::Conflict).
     pub fn send<C: Command>(&self, id: PlayerId, command: C) -> Pending<Sent<C>> {
-        self.post(id, None, &command)
+        self.post(self.postman.post.seal(id, None, &command))
     }
 
     /// Like [`send`](Self::send), unless the target has been sent a letter with this key. So it is
     /// safe to repeat. A key counts until `mail.key_time` after its letter was applied.
     pub fn send_once<C: Command>(&self, id: PlayerId, key: &str, command: C) -> Pending<Sent<C>> {
-        self.post(id, Some(key), &command)
+        self.post(self.postman.post.seal(id, Some(key), &command))
     }
 
     /// Awaits what a letter's command returns. If no node holds the target, this one loads him.
@@ -71,6 +76,29 @@ impl Mail {
     /// [`send`](Self::send), and then [`reply`](Self::reply).
     pub fn ask<C: Command>(&self, id: PlayerId, command: C) -> Pending<C::Reply> {
         self.reply_to(self.send(id, command))
+    }
+
+    /// Has whichever node holds a player run `steps` on him, all or none, and gives their results.
+    ///
+    /// Every node knows this command, so unlike [`Records::patch`](crate::records::Records::patch)
+    /// it reaches one who is logged in elsewhere, and he plays on. It is awaited like a
+    /// [`reply`](Self::reply). If it is refused, no failed letter is left.
+    pub fn patch(&self, root: &str, id: PlayerId, steps: Vec<Step>) -> Pending<Vec<Value>> {
+        let letter = self.postman.post.seal_patch(root, id, steps);
+        let address = letter.as_ref().ok().map(|letter| letter.address.clone());
+        let (results, mail) = (self.reply_to(self.post::<()>(letter)), self.clone());
+        let (mut reply, pending) = Pending::channel();
+        reply.doubt_if_dropped();
+        self.threads.store.spawn(async move {
+            let results = results.await;
+            if let (Err(_), Some(address)) = (&results, &address)
+                && let Err(error) = mail.discard_if_failed(address).await
+            {
+                tracing::warn!(%error, "a refused patch may stay in its player's inbox");
+            }
+            reply.send(results);
+        });
+        pending
     }
 
     /// The letters of a player that wait or have failed, the oldest first.
@@ -94,13 +122,21 @@ impl Mail {
         self.resolve(letter, Stage::Discarded, self.postman.post.expiry_seconds(&letter.address))
     }
 
-    fn post<C: Command>(&self, id: PlayerId, key: Option<&str>, command: &C) -> Pending<Sent<C>> {
-        let Postman { post, tiers, counter, .. } = &*self.postman;
+    async fn discard_if_failed(&self, address: &Address) -> Result<()> {
+        let letter = Envelope::at(&self.postman.tiers.seat.sql, &[address]).await?.remove(address);
+        match letter.filter(|letter| letter.stage == Stage::Failed) {
+            Some(letter) => self.discard(&letter.into()).await,
+            None => Ok(()),
+        }
+    }
+
+    fn post<C: 'static>(&self, letter: Result<Envelope>) -> Pending<Sent<C>> {
+        let Postman { tiers, counter, .. } = &*self.postman;
         let admitted = tiers.intake.check_open().and_then(|()| {
             let place = counter.try_reserve().map_err(|_| {
                 Error::unavailable(format_args!("{MAX_POSTINGS} letters wait for the database"))
             });
-            Ok((place?, post.seal(id, key, command)?))
+            Ok((place?, letter?))
         });
         let (place, letter) = match admitted {
             Ok(admitted) => admitted,
@@ -115,7 +151,10 @@ impl Mail {
         sent
     }
 
-    fn reply_to<C: Command>(&self, sent: Pending<Sent<C>>) -> Pending<C::Reply> {
+    fn reply_to<C: 'static, R: DeserializeOwned + Send + 'static>(
+        &self,
+        sent: Pending<Sent<C>>,
+    ) -> Pending<R> {
         let (postman, (mut reply, pending)) = (self.postman.clone(), Pending::channel());
         reply.doubt_if_dropped();
         self.threads.store.spawn(async move {

@@ -3,7 +3,11 @@
 use super::Node;
 use crate::{
     pending::Pending,
-    player::{Each, Outcome, Parties, States, Tx, trade},
+    player::{
+        Each, Outcome, Parties, States, Tx,
+        records::{Party, Patch, PatchError, Patched},
+        trade,
+    },
 };
 
 impl Node {
@@ -42,5 +46,12 @@ impl Node {
         edit: impl FnOnce(States<'_, P>, &mut Each<P, Tx<'_>>) -> R + Send + 'static,
     ) -> Pending<R::Value, R::Error> {
         trade(&self.running.services, parties, edit)
+    }
+
+    /// Like [`trade`](Self::trade), by the names of tables and columns. The roots may differ.
+    ///
+    /// Only the first patch may have a `once_key`, which covers them all.
+    pub fn trade_patches(&self, parties: Vec<(Party, Patch)>) -> Pending<Vec<Patched>, PatchError> {
+        Party::trade(&self.running.services, parties)
     }
 }

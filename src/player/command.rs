@@ -12,7 +12,10 @@ use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::Tx;
+use super::{
+    Tx,
+    records::{self, Step},
+};
 use crate::{
     clock::Clock,
     config::MailConfig,
@@ -22,6 +25,8 @@ use crate::{
     state::PlayerState,
 };
 
+/// The command that every node knows for every root: the steps of a patch.
+const PATCH: &str = "gamenode.patch";
 const MAX_NAME_CHARS: usize = 64;
 const MAX_KEY_CHARS: usize = 128;
 /// Of a command or a reply as JSON.
@@ -156,6 +161,9 @@ impl Post {
         for command in types {
             let name = command.name;
             check_length("the name of a command", name, MAX_NAME_CHARS)?;
+            if name == PATCH {
+                return Err(Error::invalid(format_args!("the name {name:?} is the node's own")));
+            }
             let root = roots.get(&command.target).ok_or_else(|| {
                 Error::invalid(format_args!(
                     "the node was built without `.players()` for the target of the command {name:?}"
@@ -187,18 +195,29 @@ impl Post {
     ) -> Result<Envelope> {
         check_length("the name of a command", C::NAME, MAX_NAME_CHARS)?;
         key.map_or(Ok(()), |key| check_length("the key of a letter", key, MAX_KEY_CHARS))?;
-        // A batch is inserted in the order of these tokens, which keeps a sender's letters in order.
-        let stamp = || format!("{:016x}.{}", self.clock.stamp_micros(), self.epoch);
-        let token = key.map_or_else(stamp, Address::token_of_key);
-        let root = self.root_of::<C::Target>()?.name().to_owned();
-        Ok(Envelope::new(Address { token, root, id }, C::NAME, to_json(C::NAME, command)?))
+        let to = self.address(self.root_of::<C::Target>()?.name(), id, key);
+        Ok(Envelope::new(to, C::NAME, to_json(C::NAME, command)?))
+    }
+
+    pub(crate) fn seal_patch(
+        &self,
+        root: &str,
+        id: PlayerId,
+        steps: Vec<Step>,
+    ) -> Result<Envelope> {
+        Ok(Envelope::new(self.address(root, id, None), PATCH, to_json("the patch", &steps)?))
     }
 
     pub(crate) fn knows(&self, letter: &Envelope) -> bool {
-        self.command(letter).is_some()
+        letter.command == PATCH || self.command(letter).is_some()
     }
 
     pub(super) fn handler<S: PlayerState>(&self, letter: &Envelope) -> Option<Handler<S>> {
+        if letter.command == PATCH {
+            return Some(|body, target, tx| {
+                to_json("the reply", &records::run_steps(target, tx, from_json(PATCH, body)?)?)
+            });
+        }
         self.command(letter)?.handler.downcast_ref().copied()
     }
 
@@ -230,6 +249,12 @@ impl Post {
         } else {
             full.remove(&inbox)
         };
+    }
+
+    fn address(&self, root: &str, id: PlayerId, key: Option<&str>) -> Address {
+        // A batch is inserted in the order of these tokens, which keeps a sender's letters in order.
+        let stamp = || format!("{:016x}.{}", self.clock.stamp_micros(), self.epoch);
+        Address { token: key.map_or_else(stamp, Address::token_of_key), root: root.into(), id }
     }
 
     fn command(&self, letter: &Envelope) -> Option<&CommandType> {

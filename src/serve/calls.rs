@@ -21,7 +21,7 @@ use crate::{
     Board, Config, Node,
     error::{Error, ErrorKind, Result},
     pending::Pending,
-    records::{Party, PatchError, Patched, Records},
+    records::{PatchError, Patched, Records},
 };
 
 /// What requests can reach.
@@ -152,23 +152,15 @@ impl Calls {
 
     fn trade(&self, request: TradeRequest, logins: &Logins) -> Result<Started> {
         let party = |change: ChangeRequest| {
-            let (records, party) = match required(change.who, "who")? {
-                change_request::Who::Id(id) => (self.root(&change.root)?, Party::Id(id)),
-                change_request::Who::Login(handle) => {
-                    let login = logins.get(handle)?;
-                    (&login.records, Party::Login(login.session.clone()))
-                }
+            let party = match required(change.who, "who")? {
+                change_request::Who::Id(id) => self.root(&change.root)?.party(id),
+                change_request::Who::Login(handle) => logins.get(handle)?.session.party(),
             };
-            Ok::<_, Error>((records, (party, convert::patch(change)?)))
+            Ok::<_, Error>((party, convert::patch(change)?))
         };
-        let (roots, parties): (Vec<_>, Vec<_>) =
-            request.changes.into_iter().map(party).try_collect()?;
-        let records = required(roots.first(), "changes")?;
-        if !roots.iter().map(|records| records.root()).all_equal() {
-            return Err(Error::invalid("the players of a trade must be of one root"));
-        }
+        let parties = request.changes.into_iter().map(party).try_collect()?;
         let traded = |changes| Outcome::Traded(proto::Traded { changes: each(changes) });
-        Ok(Started::from_pending(records.trade(parties), traded))
+        Ok(Started::from_pending(self.node.trade_patches(parties), traded))
     }
 
     fn schema(&self) -> proto::Schema {

@@ -4,8 +4,8 @@
 //! ranked and stored like any other.
 
 use gamenode::{
-    Config, ErrorKind, Node, PlayerId, Tier,
-    records::{Patch, PatchError, Records, Snapshot, Step, Value},
+    Config, Node, Tier,
+    records::{Patch, Records, Step, Value},
 };
 use itertools::{Itertools, izip};
 use serde::Serialize;
@@ -15,8 +15,7 @@ use crate::{failure::Failure, output};
 
 /// Change some of his columns, all or none, and log it
 ///
-/// If he is logged in, that login ends first, as it would at a second login. Every update that was
-/// acknowledged to him is kept, and his next login sees the change.
+/// If he is logged in, his node makes the change between two of his updates, and he plays on.
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(flatten)]
@@ -24,6 +23,9 @@ pub(super) struct Args {
     /// Such as gold=500, gold+=100, gold-=100, item[7].count=3, or title:=NULL
     #[arg(required = true, value_name = "CHANGE", value_parser = Change::parse)]
     changes: Vec<Change>,
+    /// End his login first, for a game that keeps a copy of his data or lacks the column
+    #[arg(long)]
+    end_login: bool,
     #[command(flatten)]
     signature: Signature,
 }
@@ -49,7 +51,7 @@ enum Operation {
 #[derive(Serialize)]
 struct Changed {
     column: String,
-    /// `None` if there was no such row.
+    /// `None` if it was NULL, or there was no such row.
     before: Option<String>,
     after: String,
 }
@@ -82,18 +84,38 @@ impl Args {
     }
 
     fn apply(&self, node: &Node, root: &str) -> Result<Vec<Changed>, Failure> {
-        let (records, id) = (node.records(root)?, self.who.id);
+        let records = node.records(root)?;
         // A slip of the finger should not cost him his login.
-        let places: Vec<_> =
-            self.changes.iter().map(|change| change.place(&records)).try_collect()?;
-        let patch = Patch::new(self.changes.iter().map(|change| change.step(root)));
-        let (before, after) = patch_anywhere(&records, id, patch)?;
-        let changed = izip!(&self.changes, places, after).map(|(change, place, after)| Changed {
+        self.changes.iter().try_for_each(|change| change.check(&records))?;
+        let (reads, writes): (Vec<_>, Vec<_>) =
+            self.changes.iter().map(|change| change.steps(root)).unzip();
+        let results = self.run_anywhere(node, &records, [reads, writes].concat())?;
+        let (before, after) = results.split_at(self.changes.len());
+        let changed = izip!(&self.changes, before, after).map(|(change, before, after)| Changed {
             column: change.target.clone(),
-            before: place.read(&before, &change.key).map(ToString::to_string),
+            before: (*before != Value::Null).then(|| before.to_string()),
             after: after.to_string(),
         });
         Ok(changed.collect())
+    }
+
+    fn run_anywhere(
+        &self,
+        node: &Node,
+        records: &Records,
+        steps: Vec<Step>,
+    ) -> gamenode::Result<Vec<Value>> {
+        let (root, id) = (records.root(), self.who.id);
+        let patched = match (records.tier(id).wait()?, self.end_login) {
+            (Tier::Online, false) => return node.mail().patch(root, id, steps).wait(),
+            (Tier::Online, true) => {
+                let session = records.login(id).wait()?;
+                output::note(format_args!("{root} {id} was online: his login has ended"));
+                session.patch(Patch::new(steps))
+            }
+            _ => records.patch(id, Patch::new(steps)),
+        };
+        Ok(patched.wait()?.results)
     }
 }
 
@@ -103,45 +125,6 @@ fn start_node(config: &Config) -> gamenode::Result<Node> {
     // The command asks for no ranks, so it need not load them.
     config.boards.values_mut().for_each(|board| board.index &= config.redis_url.is_none());
     Node::builder(config).configured_players().start().wait()
-}
-
-/// Returns his rows before the patch, and the result of each step.
-fn patch_anywhere(
-    records: &Records,
-    id: PlayerId,
-    patch: Patch,
-) -> Result<(Snapshot, Vec<Value>), Failure> {
-    let (before, patched) = if records.tier(id).wait()? == Tier::Online {
-        let session = records.login(id).wait()?;
-        output::note(format_args!("{} {id} was online: his login has ended", records.root()));
-        (session.snapshot(), session.patch(patch).wait())
-    } else {
-        (records.look(id).wait()?, records.patch(id, patch).wait())
-    };
-    match patched {
-        Ok(patched) => Ok((before, patched.results)),
-        Err(PatchError::Node(error)) => Err(error.into()),
-        Err(refusal) => Err(Failure::new(ErrorKind::Conflict, refusal)),
-    }
-}
-
-/// Where a change's cell is in a [`Snapshot`].
-struct Place {
-    table: usize,
-    key: Vec<usize>,
-    column: usize,
-}
-
-impl Place {
-    fn read<'a>(&self, snapshot: &'a Snapshot, key: &[String]) -> Option<&'a Value> {
-        let has_key = |row: &&Vec<Value>| {
-            self.key.iter().zip(key).all(|(&column, wanted)| match &row[column] {
-                Value::Text(text) => **text == **wanted,
-                other => other.to_string() == *wanted,
-            })
-        };
-        snapshot.tables[self.table].iter().find(has_key).map(|row| &row[self.column])
-    }
 }
 
 impl Change {
@@ -172,33 +155,32 @@ impl Change {
         })
     }
 
-    fn step(&self, root: &str) -> Step {
-        let table = self.table.as_deref().unwrap_or(root);
-        let key = self.key.iter().map(|part| Value::from(part.as_str())).collect_vec();
-        match self.operation.clone() {
-            Operation::Set(value) => Step::set(table, key, &self.column, value),
-            Operation::Add(amount) => Step::add(table, key, &self.column, amount),
-        }
+    /// One that reads the cell, and one that changes it.
+    fn steps(&self, root: &str) -> (Step, Step) {
+        let (table, column) = (self.table.as_deref().unwrap_or(root), &self.column);
+        let key = || self.key.iter().map(|part| Value::from(part.as_str())).collect_vec();
+        let write = match self.operation.clone() {
+            Operation::Set(value) => Step::set(table, key(), column, value),
+            Operation::Add(amount) => Step::add(table, key(), column, amount),
+        };
+        (Step::get(table, key(), column), write)
     }
 
-    fn place(&self, records: &Records) -> Result<Place, Failure> {
-        let (tables, name) = (records.tables(), self.table.as_deref().unwrap_or(records.root()));
-        let (table, schema) =
-            tables.iter().find_position(|it| it.name == name).ok_or_else(|| {
-                let (root, known) = (records.root(), tables.iter().map(|it| &it.name).join(", "));
-                Failure::invalid(format_args!(
-                    "{name:?} is not under [roots.{root}], which has: {known}"
-                ))
-            })?;
-        let position = |wanted: &String| {
-            let mut names = schema.columns.iter().map(|column| &column.name);
-            names.clone().position(|name| name.eq_ignore_ascii_case(wanted)).ok_or_else(|| {
-                let known = names.join(", ");
-                Failure::invalid(format_args!("{name} has no column {wanted:?}; it has: {known}"))
-            })
-        };
-        let key = schema.key.iter().map(position).try_collect()?;
-        Ok(Place { table, key, column: position(&self.column)? })
+    fn check(&self, records: &Records) -> Result<(), Failure> {
+        let (root, tables, column) = (records.root(), records.tables(), &self.column);
+        let name = self.table.as_deref().unwrap_or(root);
+        let table = tables.iter().find(|table| table.name == name).ok_or_else(|| {
+            let known = tables.iter().map(|table| &table.name).join(", ");
+            Failure::invalid(format_args!(
+                "{name:?} is not under [roots.{root}], which has: {known}"
+            ))
+        })?;
+        let mut names = table.columns.iter().map(|column| &column.name);
+        if names.clone().any(|name| name.eq_ignore_ascii_case(column)) {
+            return Ok(());
+        }
+        let known = names.join(", ");
+        Err(Failure::invalid(format_args!("{name} has no column {column:?}; it has: {known}")))
     }
 }
 

@@ -20,6 +20,7 @@ mod patch;
 mod schema;
 mod sheet;
 mod snapshot;
+mod trade;
 mod typed;
 
 use std::{fmt, sync::Arc};
@@ -29,11 +30,13 @@ pub use self::{
     patch::{NewRow, Patch, PatchError, Patched, Step},
     schema::{ColumnSchema, TableSchema, ValueType},
     snapshot::{Snapshot, Version},
+    trade::Party,
 };
-use super::{LoginEnd, Players};
+use super::{LoginEnd, Players, Tx};
 pub use crate::data::Value;
 use crate::{
     data::PlayerId,
+    error::Result,
     pending::Pending,
     state::PlayerState,
     tier::{Census, Tier},
@@ -49,15 +52,6 @@ pub struct Records {
 /// One login, like a [`Player`](crate::Player) without his type. Clones share it.
 #[derive(Clone)]
 pub struct Session(Arc<dyn AnyLogin>);
-
-/// One player of a [`trade`](Records::trade).
-#[derive(Clone, Debug)]
-pub enum Party {
-    /// Whether he is logged in or not.
-    Id(PlayerId),
-    /// Only while this login lasts.
-    Login(Session),
-}
 
 impl Records {
     /// The name of the root table.
@@ -95,11 +89,9 @@ impl Records {
         self.players.find(account)
     }
 
-    /// Changes several players, all or nothing, like [`Node::trade`](crate::Node::trade).
-    ///
-    /// Only the first patch may have a `once_key`, which covers them all.
-    pub fn trade(&self, parties: Vec<(Party, Patch)>) -> Pending<Vec<Patched>, PatchError> {
-        self.players.trade(parties)
+    /// Names a player for [`Node::trade_patches`](crate::Node::trade_patches), logged in or not.
+    pub fn party(&self, id: PlayerId) -> Party {
+        self.players.party(id)
     }
 
     /// All of a player's rows, like [`Players::look`].
@@ -139,6 +131,12 @@ impl Session {
         self.0.patch(patch)
     }
 
+    /// Names this login for [`Node::trade_patches`](crate::Node::trade_patches), which fails if it
+    /// has ended by then.
+    pub fn party(&self) -> Party {
+        self.0.party()
+    }
+
     /// Like [`Player::logout`](crate::Player::logout).
     pub fn logout(&self) -> Pending<()> {
         self.0.logout()
@@ -148,6 +146,15 @@ impl Session {
     pub fn ended(&self) -> impl Future<Output = LoginEnd> + Send + use<> {
         self.0.ended()
     }
+}
+
+/// What the holder of a player does with a letter of [`Mail::patch`](crate::Mail::patch).
+pub(super) fn run_steps<S: PlayerState>(
+    state: &mut S,
+    tx: &mut Tx<'_>,
+    steps: Vec<Step>,
+) -> Result<Vec<Value>> {
+    Ok(sheet::run(state, tx, Patch::new(steps))?.results)
 }
 
 impl<S: PlayerState> From<Players<S>> for Records {

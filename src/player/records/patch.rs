@@ -27,10 +27,12 @@ pub struct Patch {
 ///
 /// An empty `table` is the root table. A `key` is the row's primary key without the owner, in the order of
 /// [`TableSchema::key`](super::TableSchema::key). It is empty in a one-row table.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the fields are explained with their variants")]
 pub enum Step {
+    /// Gives the value of a column, or NULL if there is no such row.
+    Get { table: String, key: Vec<Value>, column: String },
     /// Sets a column of an existing row, and gives the value as it is stored.
     Set { table: String, key: Vec<Value>, column: String, value: Value },
     /// Adds to a number, and gives the sum. A sum below `floor` refuses the patch.
@@ -45,12 +47,13 @@ pub enum Step {
     Delete { table: String, key: Vec<Value> },
     /// Deletes all of the player's rows in a table.
     Clear { table: String },
-    /// Submits a score.
+    /// Submits a score. It cannot go by [`Mail::patch`](crate::Mail::patch).
+    #[serde(skip)]
     Submit { board: String, score: Score },
 }
 
 /// A row by the names of its columns. The node fills in the owner, the id and the defaults.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NewRow {
     /// Its table.
     pub table: String,
@@ -90,6 +93,11 @@ impl Patch {
 }
 
 impl Step {
+    /// Makes a [`Step::Get`].
+    pub fn get(table: &str, key: impl Into<Vec<Value>>, column: &str) -> Self {
+        Self::Get { table: table.into(), key: key.into(), column: column.into() }
+    }
+
     /// Makes a [`Step::Set`].
     pub fn set(
         table: &str,

@@ -33,33 +33,8 @@ pub(super) fn apply<S: PlayerState>(
     }
 }
 
-/// The body of a trade, which has a state, a `Tx` and a patch for each party.
-pub(super) fn apply_all<S: PlayerState>(
-    states: Vec<&mut S>,
-    txs: &mut [Tx<'_>],
-    mut patches: Vec<Patch>,
-) -> Result<Vec<Patched>, PatchError> {
-    let Some((first_tx, other_txs)) = txs.split_first_mut() else { return Ok(Vec::new()) };
-    let key = patches[0].once_key.take();
-    if patches.iter().any(|patch| patch.once_key.is_some()) {
-        return Err(Error::invalid("the `once_key` of a trade goes with its first party").into());
-    }
-    if patches.iter().any(|patch| patch.await_sql) {
-        first_tx.await_sql_commit();
-    }
-    let run_all = |first_tx: &mut Tx<'_>| {
-        let mut parties = states.into_iter().zip(patches);
-        let first = parties.next().map(|(state, patch)| run(state, first_tx, patch));
-        let others = parties.zip(other_txs).map(|((state, patch), tx)| run(state, tx, patch));
-        first.into_iter().chain(others).collect()
-    };
-    match key {
-        Some(key) => first_tx.once(key, run_all),
-        None => run_all(first_tx),
-    }
-}
-
-fn run<S: PlayerState>(
+/// Leaves `once_key` and `await_sql` to its caller.
+pub(super) fn run<S: PlayerState>(
     state: &mut S,
     tx: &mut Tx<'_>,
     patch: Patch,
@@ -72,6 +47,11 @@ fn run<S: PlayerState>(
     let mut patched = Patched { results: Vec::with_capacity(patch.steps.len()), version: None };
     for step in patch.steps {
         patched.results.push(match step {
+            Step::Get { table, key, column } => {
+                let sheet = Sheet::open(root, id, state, &table)?;
+                let column = column_named(sheet.table, &column)?;
+                sheet.rows.value(&sheet.key(key)?, column).unwrap_or_default()
+            }
             Step::Set { table, key, column, value } => {
                 let mut sheet = Sheet::open(root, id, state, &table)?;
                 sheet.set(&sheet.key(key)?, column_named(sheet.table, &column)?, value)?

@@ -1,6 +1,6 @@
 //! The typed handles, with their type hidden.
 
-use std::{any::Any, sync::Arc};
+use std::sync::Arc;
 
 use futures_util::{FutureExt, future::BoxFuture};
 
@@ -9,7 +9,7 @@ use crate::{
     data::{PlayerId, Root},
     error::Error,
     pending::Pending,
-    player::{LoginEnd, Player, Players, trade::trade},
+    player::{LoginEnd, Player, Players},
     state::PlayerState,
     tier::{Census, Tier},
 };
@@ -19,14 +19,15 @@ pub(super) trait AnyPlayers: Send + Sync {
     fn login(&self, id: PlayerId) -> Pending<Session>;
     fn login_by_account(&self, account: &str, sign_up: Option<Vec<NewRow>>) -> Pending<Session>;
     fn find(&self, account: &str) -> Pending<PlayerId>;
-    fn trade(&self, parties: Vec<(Party, Patch)>) -> Pending<Vec<Patched>, PatchError>;
+    fn party(&self, id: PlayerId) -> Party;
     fn tier(&self, id: PlayerId) -> Pending<Tier>;
     fn census(&self) -> Pending<Census>;
     fn look(&self, id: PlayerId) -> Pending<Snapshot>;
     fn patch(&self, id: PlayerId, patch: Patch) -> Pending<Patched, PatchError>;
 }
 
-pub(super) trait AnyLogin: Any + Send + Sync {
+pub(super) trait AnyLogin: Send + Sync {
+    fn party(&self) -> Party;
     fn id(&self) -> PlayerId;
     fn snapshot(&self) -> Snapshot;
     fn patch(&self, patch: Patch) -> Pending<Patched, PatchError>;
@@ -66,21 +67,8 @@ impl<S: PlayerState> AnyPlayers for Players<S> {
         self.find(account)
     }
 
-    fn trade(&self, parties: Vec<(Party, Patch)>) -> Pending<Vec<Patched>, PatchError> {
-        let (parties, patches): (Vec<_>, Vec<_>) = parties.into_iter().unzip();
-        let typed = |party| match party {
-            Party::Id(id) => Some(self.party(id)),
-            Party::Login(session) => {
-                let login: &Login<S> = (&*session.0 as &dyn Any).downcast_ref()?;
-                Arc::ptr_eq(&login.root, &self.home().root).then(|| login.player.party())
-            }
-        };
-        let Some(parties) = parties.into_iter().map(typed).collect::<Option<Vec<_>>>() else {
-            return Pending::ready(Err(
-                Error::invalid("a login of the trade is of another root").into()
-            ));
-        };
-        trade(&self.home().services, parties, |states, txs| sheet::apply_all(states, txs, patches))
+    fn party(&self, id: PlayerId) -> Party {
+        self.party(id).into()
     }
 
     fn tier(&self, id: PlayerId) -> Pending<Tier> {
@@ -112,6 +100,10 @@ fn session<S: PlayerState>(
 }
 
 impl<S: PlayerState> AnyLogin for Login<S> {
+    fn party(&self) -> Party {
+        self.player.party().into()
+    }
+
     fn id(&self) -> PlayerId {
         self.player.id()
     }

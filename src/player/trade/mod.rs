@@ -14,7 +14,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use tokio::sync::watch;
 
-pub(crate) use self::parties::{Each, States};
+pub(crate) use self::parties::{AnyParty, Each, States};
 pub use self::parties::{IntoParty, Parties, Party};
 use self::{deal::Sides, member::AnyMember, parties::Shape};
 use super::{Outcome, Services, Tx};

@@ -74,6 +74,9 @@ pub trait Parties {
     fn into_members(self) -> Members;
 }
 
+/// A [`Party`] of any root, whose state the closure gets as `dyn Any`.
+pub(crate) struct AnyParty(Box<dyn AnyMember>);
+
 /// The parties without their types, in the caller's order.
 pub struct Members(pub(super) Vec<Box<dyn AnyMember>>);
 
@@ -170,6 +173,33 @@ impl<S: PlayerState> Shape for Vec<S> {
 
     fn states<'a>(drafts: impl Iterator<Item = &'a mut dyn Any>) -> Self::States<'a> {
         drafts.map(Some).map(typed).collect()
+    }
+
+    fn each<T>(list: &mut [T]) -> &mut [T] {
+        list
+    }
+}
+
+impl<S: PlayerState> From<Party<S>> for AnyParty {
+    fn from(party: Party<S>) -> Self {
+        Self(member(party))
+    }
+}
+
+impl Parties for Vec<AnyParty> {
+    type Shape = Members;
+
+    fn into_members(self) -> Members {
+        Members(self.into_iter().map(|party| party.0).collect())
+    }
+}
+
+impl Shape for Members {
+    type States<'a> = Vec<&'a mut dyn Any>;
+    type Each<T> = [T];
+
+    fn states<'a>(drafts: impl Iterator<Item = &'a mut dyn Any>) -> Self::States<'a> {
+        drafts.collect()
     }
 
     fn each<T>(list: &mut [T]) -> &mut [T] {
