@@ -114,4 +114,43 @@ mod tests {
         watch.forget();
         assert!(!watch.is_silent(&seat(2, 6)));
     }
+
+    #[test]
+    fn in_any_schedule_a_seat_is_silent_just_when_nothing_has_stirred_for_ten_looks() {
+        let mut random = crate::fixtures::seeded();
+        let mut silences = 0;
+        for _ in 0..3000 {
+            let (mut watch, mut last_epoch) = (Watch::default(), 3);
+            // Each with the looks since it last stirred, and whether its node is paused.
+            let mut seats = [1, 2, 3].map(|seat| {
+                let row = seat::Model { seat, epoch: seat.into(), ..Default::default() };
+                (row, 0, random.bool())
+            });
+            for _ in 0..60 {
+                let (row, looks, paused) = &mut seats[random.usize(..3)];
+                match random.u8(..30) {
+                    0 => {
+                        watch.forget();
+                        seats.iter_mut().for_each(|(_, looks, _)| *looks = 0);
+                    }
+                    // A newcomer counts from 0, so he may show the heartbeat of the last holder.
+                    1 | 2 => {
+                        last_epoch += 1;
+                        (row.epoch, row.heartbeat, *looks) = (last_epoch, 0, 0);
+                    }
+                    3..7 => *paused = !*paused,
+                    _ => {}
+                }
+                for (row, looks, paused) in &mut seats {
+                    // The beats and the looks are not in step.
+                    let beats = if *paused { 0 } else { random.i64(0..3) };
+                    row.heartbeat += beats;
+                    *looks = if beats > 0 { 1 } else { *looks + 1 };
+                    assert_eq!(watch.is_silent(row), *looks > FATAL_MISSES);
+                    silences += u32::from(*looks == FATAL_MISSES + 1);
+                }
+            }
+        }
+        assert!(silences > 1000);
+    }
 }

@@ -17,6 +17,8 @@ mod member;
 mod mirror;
 mod origin;
 mod reader;
+#[cfg(test)]
+mod schedules;
 
 use std::time::Duration;
 
