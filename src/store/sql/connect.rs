@@ -147,8 +147,8 @@ fn malformed(url: &ServerUrl) -> Error {
 mod tests {
     use super::*;
     use crate::{
+        fixtures::{in_system, servers::MySqlServer},
         store::Query,
-        testing::{in_system, servers::MySqlServer},
     };
 
     #[test]
