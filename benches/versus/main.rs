@@ -8,6 +8,7 @@
 
 mod boards;
 mod faults;
+mod footprint;
 #[cfg(feature = "serve")]
 mod grpc;
 mod harness;
@@ -49,6 +50,8 @@ const AREAS: &[&[Case]] = &[
     ranking::CASES,
     // What an online player takes.
     idle::CASES,
+    // What a player takes in each tier.
+    footprint::CASES,
     // Logins and the warm-up.
     logins::CASES,
     // Bulk loads.
