@@ -4,6 +4,7 @@ mod board;
 mod bounds;
 mod faults;
 mod mail;
+mod mistake;
 mod schedule;
 mod serve;
 mod tiers;
@@ -159,6 +160,9 @@ impl Config {
         self.tiers.check()?;
         self.mail.check()?;
         self.serve.check()?;
+        for (name, root) in &self.roots {
+            root.check().map_err(|error| error.during(format_args!("[roots.{name}]")))?;
+        }
         self.boards.iter().try_for_each(|(name, board)| {
             check_name("board", name)?;
             board.check().map_err(|error| error.during(format_args!("[boards.{name}]")))
@@ -171,12 +175,7 @@ impl FromStr for Config {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        // The parser's own report quotes the line, which may hold a password.
-        let config: Self = toml::from_str(text).map_err(|error| {
-            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-            let line = before.matches('\n').count() + 1;
-            Error::invalid(format_args!("line {line}: {}", url::redact(error.message())))
-        })?;
+        let config: Self = toml::from_str(text).map_err(|error| mistake::explain(text, &error))?;
         config.check()?;
         Ok(config)
     }
@@ -245,6 +244,14 @@ impl RootConfig {
     fn default_id() -> String {
         "id".into()
     }
+
+    fn check(&self) -> Result<()> {
+        let columns = [&self.account, &self.nickname, &self.last_login].into_iter().flatten();
+        if columns.chain([&self.id]).chain(&self.tables).any(String::is_empty) {
+            return Err(Error::invalid("a name is empty; fill it in, or leave it out"));
+        }
+        Ok(())
+    }
 }
 
 #[cfg(test)]
@@ -266,6 +273,29 @@ mod tests {
         for part in ["line 3", "quiet_dealy", "quiet_delay"] {
             assert!(message.contains(part), "{message}");
         }
+    }
+
+    #[test]
+    fn a_character_that_only_looks_like_toml_is_named() {
+        for (line, code) in [
+            ("realm\u{a0}= 'a'", "U+00A0"),
+            ("realm = “a”", "U+201C"),
+            ("realm ＝ 'a'", "U+FF1D"),
+            ("\u{3000}realm = 'a'", "U+3000"),
+        ] {
+            let message = complaint(&format!("threads = 1\n{line}\n"));
+            assert!(message.contains("line 2") && message.contains(code), "{message}");
+        }
+        for innocent in ["realm = # “a”", "threads = '“1”'"] {
+            assert!(!complaint(innocent).contains("U+"), "{innocent}");
+        }
+    }
+
+    #[test]
+    fn a_number_in_quotes_and_an_empty_name_are_told_the_cure() {
+        assert!(complaint("threads = '2'").contains("without quotes"));
+        assert!(!complaint("threads = 'two'").contains("without quotes"));
+        assert!(complaint("[roots.a]\nnickname = ''").contains("[roots.a]: a name is empty"));
     }
 
     #[test]
