@@ -52,6 +52,7 @@ impl Head {
         let (buckets,): (Vec<String>,) = self.ask(redis::pipe().smembers(zsets.register())).await;
         let mut wipe = redis::pipe();
         wipe.atomic().unlink(&[zsets.head(), zsets.directory(), zsets.top(), zsets.register()]);
+        wipe.unlink(&zsets.recent());
         if !buckets.is_empty() {
             wipe.unlink(buckets);
         }

@@ -6,6 +6,7 @@
 //! - `origin`: where a new bucket's keys are copied from.
 //! - `head`: the numbering of writes, which shows when Redis has lost some.
 //! - `reader`: questions to the zsets.
+//! - `recent`: the keys that players have moved to lately.
 //! - `check`: comparing them with SQL.
 //! - `member`: a key as a zset's score and member.
 
@@ -17,6 +18,7 @@ mod member;
 mod mirror;
 mod origin;
 mod reader;
+mod recent;
 #[cfg(test)]
 mod schedules;
 
@@ -71,6 +73,11 @@ impl Zsets {
     /// A set of every bucket, published or not, so that a crash leaves none behind for good.
     fn register(&self) -> String {
         format!("{}:register", self.prefix)
+    }
+
+    /// Two hashes of the latest moves, by player.
+    fn recent(&self) -> [String; 2] {
+        [0, 1].map(|turn| format!("{}:recent:{turn}", self.prefix))
     }
 
     fn top(&self) -> String {

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use redis::ToRedisArgs;
 
-use super::{Zsets, member};
+use super::{Zsets, member, recent};
 use crate::{
     board::{key::Key, query::Sorted, sql::SeasonRows},
     data::PlayerId,
@@ -19,7 +19,7 @@ type Reply = (i64, i64, i64, u64, u64, Vec<Vec<(Vec<u8>, f64)>>);
 /// A board's zsets at one instant. Every call fails once that has passed.
 pub(in crate::board) struct ZsetsAt<'a> {
     zsets: &'a Zsets,
-    /// Members begin with the time, so a player is found through his row.
+    /// Members begin with the time, so a player is found through his row, unless he has just moved.
     rows: SeasonRows<'a>,
     pub(in crate::board) build: i64,
     pub(in crate::board) sequence: i64,
@@ -58,6 +58,12 @@ impl<'a> ZsetsAt<'a> {
         self.differs.load(Relaxed)
     }
 
+    /// The position of a key, if the zsets have it.
+    async fn find(&self, key: Key) -> Result<Option<u64>> {
+        let position = self.before(key).await?;
+        Ok((self.slice(position, 1).await? == [key]).then_some(position))
+    }
+
     async fn call(&self, request: impl ToRedisArgs) -> Result<Reply> {
         let reply = call(self.zsets, self.rows.season, request).await?;
         reply.filter(|reply| (reply.0, reply.2) == (self.build, self.version)).ok_or_else(|| {
@@ -88,18 +94,22 @@ impl Sorted for ZsetsAt<'_> {
     }
 
     async fn locate(&self, player: PlayerId) -> Result<Option<(u64, Key)>> {
+        for key in recent::keys_of(self.zsets, player).await? {
+            if let Some(position) = self.find(key).await? {
+                return Ok(Some((position, key)));
+            }
+        }
         let standing = self.rows.standings(self.rows.sql, &[player]).await?.remove(&player);
         let Some(key) = standing.and_then(|standing| self.rows.rules.key(player, &standing)) else {
             return Ok(None);
         };
-        let position = self.before(key).await?;
-        // Another member of his, older or newer, would be counted against him.
-        if self.slice(position, 1).await? != [key] {
+        // His older member would be counted against him. The next write moves and notes it.
+        let Some(position) = self.find(key).await? else {
             self.differs.store(true, Relaxed);
             return Err(Error::unavailable(format_args!(
                 "SQL and the zsets do not agree on the score of {player} yet; try again shortly"
             )));
-        }
+        };
         Ok(Some((position, key)))
     }
 }

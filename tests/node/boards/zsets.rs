@@ -1,6 +1,6 @@
 //! The buckets in Redis.
 
-use std::process::Command;
+use std::{process::Command, thread, time::Duration};
 
 use gamenode::{Board, Clock, Node};
 
@@ -138,16 +138,55 @@ fn the_redis_cli_example_of_the_manual_prints_what_it_says() {
 
 #[test]
 fn a_player_is_not_ranked_behind_another_score_of_his_own() {
-    let realm = Realm::with_redis().with_arena("");
+    let mut realm = Realm::with_redis().with_arena("");
+    let write_back = &mut realm.config.write_back;
+    [write_back.quiet_delay, write_back.max_delay] = [Duration::from_millis(200); 2];
     let (node, _board) = realm.start_arena(&Clock::default());
     submit_all(&sign_up(&node, 2), |id| id * 10);
     node.flush().wait().unwrap();
     let viewed = realm.view_arena();
 
     realm.execute("UPDATE game_ranking SET score = 15 WHERE player = 2");
+    eventually(|| realm.redis_cli(&["KEYS", "*:recent:*"]).is_empty());
     assert!(viewed.place(2).wait().unwrap_err().is_retryable());
     assert_eq!(viewed.place(3).wait(), Ok(None));
-    let asked = viewed.place(2);
+    realm.config.write_back.max_delay = Duration::from_secs(60);
+    let patient = realm.view_arena();
+    let asked = patient.place(2);
     realm.execute("UPDATE game_ranking SET score = 20 WHERE player = 2");
     assert_eq!(asked.wait().unwrap().unwrap().rank, 1);
+}
+
+#[test]
+fn a_player_who_scores_without_pause_gets_an_answer_though_sql_never_agrees() {
+    for indexed in [true, false] {
+        let mut realm = Realm::with_redis().with_arena(&format!("index = {indexed}"));
+        realm.config.write_back.quiet_delay = Duration::from_millis(100);
+        let (node, _board) = realm.start_arena(&Clock::default());
+        let players = sign_up(&node, 30);
+        submit_all(&players, |id| id * 100);
+        node.flush().wait().unwrap();
+        realm.execute(
+            "CREATE TRIGGER stale BEFORE UPDATE ON game_ranking BEGIN SELECT RAISE(IGNORE); END",
+        );
+        let viewed = realm.view_arena();
+        thread::scope(|scope| {
+            let asking = scope.spawn(|| {
+                let mut seen = vec![100.0];
+                eventually(|| {
+                    let ranking = viewed.ranking(1, 30).wait().unwrap();
+                    let (score, rank) = (ranking.own.score.unwrap(), ranking.own.rank.unwrap());
+                    let ahead = (2..=30).filter(|id| f64::from(id * 100) >= score).count();
+                    assert_eq!((rank, ranking.total), (ahead as u64 + 1, 30));
+                    assert_eq!(viewed.place(2).wait().unwrap().unwrap().score, 200.0);
+                    seen.extend(Some(score).filter(|score| Some(score) != seen.last()));
+                    seen.len() > 5
+                });
+                assert!(seen.is_sorted(), "{seen:?}");
+            });
+            for score in (101..).take_while(|_| !asking.is_finished()) {
+                players[0].submit("arena", score).wait().unwrap();
+            }
+        });
+    }
 }

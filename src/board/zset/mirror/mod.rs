@@ -18,6 +18,7 @@ use super::{
     actor::RankActor,
     directory::{Directory, unpack_lows},
     origin::Origin,
+    recent::Recent,
 };
 use crate::{
     board::{key::Key, live::Live, moves::Move, sql::SeasonRows},
@@ -44,6 +45,7 @@ pub(in crate::board) struct Mirror {
     season: u32,
     published: Directory<Bucket>,
     building: Directory<Bucket>,
+    recent: Recent,
     /// Of the published buckets together.
     size: u64,
     top_is_stale: bool,
@@ -68,6 +70,7 @@ impl Mirror {
             pace,
             published: Directory::empty(),
             building: Directory::empty(),
+            recent: Recent::new(pace),
             size: 0,
             top_is_stale: false,
             last_write: Instant::now(),
@@ -171,6 +174,7 @@ impl Mirror {
 
     /// Takes the moves so far to the published buckets, and to those being built.
     async fn write_moves(&mut self) -> Result<()> {
+        self.recent.age(&self.head).await;
         let started = Instant::now();
         let (moves, indexed_size) = {
             let open = self.live.open.read();
@@ -194,6 +198,7 @@ impl Mirror {
             self.size = self
                 .size
                 .saturating_add_signed(stage(&self.published, &chunk, &mut commands).await?);
+            self.recent.note(&self.head.zsets, &chunk, &mut commands);
             self.commit_visibly(commands).await?;
             self.top_is_stale = true;
         }
