@@ -13,8 +13,8 @@ pub struct Model {
     pub receipt: Vec<u8>,
     /// The root table of the player who claimed it.
     pub root: String,
-    /// His id.
-    pub player: i64,
+    /// His id, unless he has been erased.
+    pub player: Option<i64>,
     /// When, in seconds since 1970.
     pub claimed: i64,
 }

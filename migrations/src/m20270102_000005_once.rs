@@ -2,7 +2,7 @@
 
 use sea_orm_migration::{prelude::*, schema::*};
 
-use crate::dialect::{create, create_indexed};
+use crate::dialect::create_indexed;
 
 #[derive(DeriveMigrationName)]
 pub(crate) struct Migration;
@@ -23,14 +23,15 @@ impl MigrationTrait for Migration {
             &mut [Index::create().name("gamenode_once_expires").col("expires").take()],
         )
         .await?;
-        create(
+        create_indexed(
             manager,
             Table::create()
                 .table("gamenode_receipts")
                 .col(var_binary("receipt", 512).primary_key())
                 .col(string_len("root", 64))
-                .col(big_integer("player"))
+                .col(big_integer_null("player"))
                 .col(big_integer("claimed")),
+            &mut [Index::create().name("gamenode_receipts_player").col("player").take()],
         )
         .await
     }

@@ -70,8 +70,9 @@ impl Realm {
         for share in places.shares(&txn, *id).await?.into_iter().rev() {
             let action = match share.table.as_str() {
                 // The others keep their final ranks, and a receipt stays claimed.
-                "game_standing" => "UPDATE game_standing SET player = NULL".into(),
-                "gamenode_receipts" => "UPDATE gamenode_receipts SET player = 0".into(),
+                table @ ("game_standing" | "gamenode_receipts") => {
+                    format!("UPDATE {table} SET player = NULL")
+                }
                 table => format!("DELETE FROM {}", quote(table)),
             };
             let text = format!("{action} WHERE {}", share.condition);

@@ -95,6 +95,9 @@ fn a_player_is_exported_and_then_erased_from_everywhere() {
             let mut keys = |id| redis::cmd("KEYS").arg(format!("*{{{id}}}")).query(&mut redis);
             assert_eq!(keys(id), Ok(Vec::<String>::new()));
             eventually(|| keys(bo.id()).unwrap().len() == 2);
+            for notes in [0, 1].map(|turn| format!("game:board:{{arena}}:recent:{turn}")) {
+                assert_eq!(redis::cmd("HEXISTS").arg(notes).arg(id).query(&mut redis), Ok(false));
+            }
         }
     });
 }
@@ -137,4 +140,17 @@ fn parked_changes_are_exported_and_erased_too() {
 
     players.create(Hero::new("ada", "Ada").with_id(id)).wait().unwrap();
     assert_eq!(node.mail().ask(id, Gift(1)).wait(), Ok(1));
+}
+
+#[test]
+fn the_receipts_of_an_erased_player_do_not_go_to_player_zero() {
+    let realm = with_arena(Realm::embedded());
+    let node = start(&realm);
+    realm.execute("INSERT INTO player VALUES (0, 'zero', 'Zero', 1, 0, 0)");
+    let zero = node.players::<Hero>().update(0, |_, tx| tx.claim_receipt("0"));
+    zero.wait().unwrap();
+    let privacy = Privacy::open(&realm.config).wait().unwrap();
+    privacy.erase("player", veteran(&node, "ada").id()).wait().unwrap();
+    let export = privacy.export("player", 0).wait().unwrap();
+    assert_eq!(export["gamenode_receipts"].as_array().unwrap().len(), 1);
 }
