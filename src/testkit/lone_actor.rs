@@ -4,12 +4,15 @@ use std::fmt;
 
 use super::{TestNode, TierRequest};
 use crate::{
+    error::Error,
     player::{Player, Probes},
     state::PlayerState,
 };
 
-/// The actor of one player, alone: what it sends to its neighbours is kept for the test to see,
-/// and they answer only when the test says so. Nothing reaches a store.
+/// The actor of one player or guild, alone: what it sends to its neighbours is kept for the test
+/// to see, and they answer only when the test says so. Nothing reaches a store.
+///
+/// Each call first lets the actor finish what it can, so a test need not wait or poll.
 ///
 /// ```
 /// use gamenode::{starter::Hero, testkit::{LoneActor, TestNode}};
@@ -45,9 +48,15 @@ impl<S: PlayerState> LoneActor<S> {
         self.probes.changes().expect("the actor's frames can be read")
     }
 
-    /// What the tiers have been asked since the last call. They grant everything at once.
+    /// What the tiers have been asked since the last call. They answer at once.
     pub fn tier_requests(&mut self) -> Vec<TierRequest> {
         self.probes.tier_requests()
+    }
+
+    /// Has SQL refuse the next change that it must judge, as it would a taken name or a used
+    /// receipt. Otherwise it grants them all.
+    pub fn refuse_next(&mut self, error: Error) {
+        self.probes.refuse_next(error);
     }
 
     /// Has the journal acknowledge every change so far, which answers their callers.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use gamenode::{
-    Config, ErrorKind, LoginEnd, NodeBuilder,
+    Config, Error, ErrorKind, LoginEnd, NodeBuilder,
     starter::{Hero, item},
     testkit::{Fault, LoneActor, TestNode, TierRequest, eventually},
 };
@@ -65,15 +65,50 @@ fn a_lone_actor_leaves_only_when_sql_has_its_changes() {
         hero.items.insert(item::Model::new(3, 1));
     });
     let rows = ["update player (id=7) gold=5", "insert item (player_id=7 item_id=3) count=1"];
-    eventually(|| actor.changes() == [rows]);
+    assert_eq!(actor.changes(), [rows]);
     assert!(loot.try_take().is_none());
 
     let mut logout = actor.player().logout();
-    eventually(|| {
-        actor.acknowledge();
-        logout.try_take().is_some()
-    });
+    actor.acknowledge();
+    assert_eq!(logout.try_take(), Some(Ok(())));
     assert_eq!((loot.wait(), actor.tier_requests()), (Ok(()), vec![]));
     actor.commit();
-    eventually(|| actor.tier_requests() == [TierRequest::Release]);
+    assert_eq!(actor.tier_requests(), [TierRequest::Release]);
+}
+
+#[test]
+fn a_lone_actor_asks_for_a_verdict_after_its_earlier_changes_and_obeys_it() {
+    let node = TestNode::of::<Hero>();
+    let mut actor = LoneActor::start(&node, Hero::new("ada", "Ada").with_id(7));
+    let ada = actor.player().clone();
+    let buy = || {
+        ada.update_with(|hero, tx| {
+            hero.profile.gold += 500;
+            tx.claim_receipt("GPA.1")
+        })
+    };
+    let used = Error::new(ErrorKind::Conflict, "the receipt has been used");
+    actor.refuse_next(used.clone());
+    let (_earlier, mut refused) = (ada.update(|hero| hero.profile.gold = 1), buy());
+    assert_eq!(actor.tier_requests(), [TierRequest::Load]);
+    actor.commit();
+    assert_eq!(actor.tier_requests(), [TierRequest::Judge]);
+    assert_eq!(refused.try_take(), Some(Err(used)));
+
+    let mut granted = buy();
+    actor.acknowledge();
+    assert_eq!((granted.try_take(), ada.read(|hero| hero.profile.gold)), (Some(Ok(())), 501));
+}
+
+#[test]
+fn a_node_that_is_cut_off_for_long_is_replaced_and_its_logins_learn_why() {
+    let node = TestNode::of::<Hero>();
+    let (other, ada) = (node.second(), node.join(Hero::new("ada", "Ada")));
+    node.fail(Fault::Down);
+    let unstored = ada.update(|hero| hero.profile.gold = 5);
+    eventually(|| other.players::<Hero>().login(ada.id()).wait().is_ok());
+    node.heal();
+    assert_eq!(futures_executor::block_on(ada.ended()), LoginEnd::NodeReplaced);
+    assert_eq!(unstored.wait().unwrap_err().kind(), ErrorKind::Unknown);
+    assert_eq!(gold(&other, ada.id()), 0);
 }
