@@ -23,16 +23,18 @@ impl Tiers {
     pub(crate) async fn promote(
         &self,
         home: &dyn Residents,
-        ids: Vec<PlayerId>,
+        mut ids: Vec<PlayerId>,
         time: Duration,
     ) -> Result<u64> {
         TiersConfig::check_time("the time of a promotion", time)?;
         let until = self.clock.now_seconds() + time.as_secs().cast_signed();
-        let ids = ids.into_iter().sorted_unstable().dedup().collect_vec();
+        ids.sort_unstable();
+        ids.dedup();
         let steps = ids.chunks(PLAYERS_PER_STEP);
         let steps = steps.map(|ids| racing(move || self.promote_step(home, ids, until)));
-        let counts = stream::iter(steps.collect_vec()).buffer_unordered(STEPS_IN_FLIGHT);
-        Ok(counts.try_collect::<Vec<u64>>().await?.into_iter().sum())
+        // Boxed, because the compiler cannot otherwise prove that the closure may change threads.
+        let counts = stream::iter(steps).buffer_unordered(STEPS_IN_FLIGHT).boxed();
+        counts.try_fold(0, |sum, count| std::future::ready(Ok(sum + count))).await
     }
 
     async fn promote_step(

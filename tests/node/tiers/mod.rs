@@ -5,6 +5,7 @@ mod command;
 mod holds;
 mod last_login;
 mod load_order;
+mod measures;
 mod moves;
 mod nodes;
 

@@ -13,7 +13,7 @@ use gamenode::{
 use super::{DAY, MINUTE, cached, gold, populate, settles, start_at};
 use crate::realm::Realm;
 
-fn visit(node: &Node, id: PlayerId) {
+pub(super) fn visit(node: &Node, id: PlayerId) {
     node.players::<Hero>().login(id).wait().unwrap().logout().wait().unwrap();
     node.flush().wait().unwrap();
 }
@@ -186,7 +186,7 @@ fn a_policy_chooses_each_players_window_and_hears_of_every_move() {
     (1..=4).for_each(|id| visit(&node, id));
     node.players::<Hero>().update(5, |hero, _| hero.profile.gold += 1).wait().unwrap();
     node.flush().wait().unwrap();
-    assert_eq!(cached(&realm), [2, 3, 4].into());
+    settles(|| cached(&realm), [2, 3, 4].into(), "the hashes");
     let seconds_left = realm.redis.as_ref().unwrap().cli(&["TTL", "game:player:{4}"]);
     assert!(seconds_left.trim().parse::<u64>().unwrap() > (29 * DAY).as_secs());
 
@@ -237,6 +237,26 @@ fn the_warm_up_writes_only_what_redis_lacks_and_shows_the_game_everybody() {
     realm.execute("UPDATE item SET count = 2");
     let hero = node.players::<Hero>().login(600).wait().unwrap().read(Hero::clone);
     assert_eq!(hero.items.iter().map(|item| item.count).collect::<Vec<_>>(), [1]);
+}
+
+#[test]
+fn logins_do_not_wait_for_a_warm_up_that_is_stuck() {
+    let realm = Realm::with_redis();
+    let node = realm.start();
+    populate(&node.players(), 3);
+    node.players::<Hero>().promote(1..=3, DAY).wait().unwrap();
+    node.shutdown().wait().unwrap();
+    realm.redis.as_ref().unwrap().cli(&["FLUSHALL"]);
+    realm.execute(
+        "CREATE TRIGGER jam BEFORE UPDATE ON gamenode_presence WHEN NEW.version IS NOT NULL
+         BEGIN SELECT RAISE(ABORT, 'no'); END",
+    );
+    let node = realm.start();
+    let (mut warmed, ada) = (node.warmed(), node.players().login(2).wait().unwrap());
+    assert_eq!((gold(&ada), warmed.try_take()), (2, None));
+    realm.execute("DROP TRIGGER jam");
+    warmed.wait().unwrap();
+    assert_eq!(cached(&realm).intersection(&[1, 3].into()).count(), 2);
 }
 
 #[test]

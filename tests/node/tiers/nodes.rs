@@ -1,10 +1,14 @@
 //! Two nodes hand players to each other.
 
-use std::thread;
+use std::{thread, time::Duration};
 
-use gamenode::{ErrorKind, LoginEnd, Tier, starter::Hero};
+use gamenode::{
+    ErrorKind, LoginEnd, Tier,
+    starter::Hero,
+    testkit::{Fault, TestNode},
+};
 
-use super::{DAY, MINUTE, gold, populate};
+use super::{DAY, MINUTE, gold, populate, settles};
 use crate::realm::Realm;
 
 #[test]
@@ -72,4 +76,74 @@ fn a_login_waits_until_a_dead_holders_journal_is_applied() {
     ada.update(|hero| hero.profile.gold = 50).wait().unwrap();
     drop((ada, doomed));
     assert_eq!(gold(&survivor.login(1).wait().unwrap()), 50);
+}
+
+#[test]
+fn a_login_gives_up_on_a_dead_holder_whose_journal_is_out_of_reach() {
+    let mut realm = Realm::with_redis();
+    realm.config.write_back.quiet_delay = 10 * MINUTE;
+    realm.config.write_back.max_delay = 10 * MINUTE;
+    realm.config.tiers.handover_timeout = Duration::from_secs(1);
+    let [doomed, survivor] = [(); 2].map(|()| realm.start().players::<Hero>());
+    populate(&doomed, 2);
+    let ada = doomed.login(1).wait().unwrap();
+    ada.update(|hero| hero.profile.gold = 50).wait().unwrap();
+    let redis = realm.redis.as_mut().unwrap();
+    redis.cli(&["SAVE"]);
+    redis.kill();
+    drop((ada, doomed));
+
+    let error = survivor.login(1).wait().unwrap_err();
+    assert!(error.is_retryable() && error.to_string().contains("does not answer"), "{error}");
+    assert_eq!(gold(&survivor.login(2).wait().unwrap()), 2);
+    redis.restart();
+    settles(|| survivor.login(1).wait().ok().map(|ada| gold(&ada)), Some(50), "the login");
+}
+
+#[test]
+fn a_claim_whose_commit_is_in_doubt_fails_and_leaves_the_player_free() {
+    for fault in [Fault::CommitsUnconfirmed, Fault::CommitsLost] {
+        let node = TestNode::of::<Hero>();
+        let (other, players) = (node.second(), node.players::<Hero>());
+        populate(&players, 2);
+        node.fail(fault);
+        let (login, update) =
+            (players.login(1), players.update(2, |hero, _| hero.profile.gold = 0));
+        for error in [login.wait().unwrap_err(), update.wait().unwrap_err()] {
+            assert_eq!(error.kind(), ErrorKind::Unavailable, "{fault:?}");
+        }
+        node.heal();
+
+        // A node that has no actor for him would never answer the request to let go.
+        assert_eq!(gold(&other.players().login(1).wait().unwrap()), 1);
+        settles(|| players.login(2).wait().ok().map(|bo| gold(&bo)), Some(2), "the login");
+        let refused = other.players::<Hero>().update(2, |_, _| ()).wait().unwrap_err();
+        assert_eq!(refused.kind(), ErrorKind::Conflict, "no late release has freed him");
+    }
+}
+
+#[test]
+fn a_login_takes_over_a_borrowed_player_and_counts_as_his_activity() {
+    let realm = Realm::with_redis();
+    let (node, other) = (realm.start(), realm.start().players::<Hero>());
+    let players = node.players::<Hero>();
+    populate(&players, 1);
+    // The login is in his mailbox before the update is over.
+    let (asked, login) = std::sync::mpsc::channel();
+    let same_players = players.clone();
+    let update = players.update(1, move |hero, _| {
+        hero.profile.gold = 50;
+        asked.send(same_players.login(1)).unwrap();
+    });
+    let ada = login.recv().unwrap().wait().unwrap();
+    assert_eq!((update.wait(), gold(&ada)), (Ok(()), 50));
+    node.flush().wait().unwrap();
+    assert_eq!(other.update(1, |_, _| ()).wait().unwrap_err().kind(), ErrorKind::Conflict);
+    ada.update(|hero| hero.profile.gold += 1).wait().unwrap();
+
+    let noted = "SELECT COUNT(*) FROM gamenode_presence WHERE active_until > unixepoch()";
+    settles(|| realm.query::<i64>(noted), vec![1], "the note of his login");
+    drop((ada, players, node));
+    settles(|| other.tier(1).wait().unwrap(), Tier::Active, "his tier after a crash");
+    assert_eq!(gold(&other.login(1).wait().unwrap()), 51);
 }
