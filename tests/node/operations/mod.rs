@@ -2,8 +2,10 @@
 
 mod bank;
 mod find;
+mod guilds;
 mod limits;
 mod once;
+mod setbacks;
 mod trades;
 
 use std::{fmt::Debug, time::Duration};
@@ -88,6 +90,15 @@ fn populate(node: &Node, count: PlayerId) {
 fn defer_write_back(realm: &mut Realm) {
     let write_back = &mut realm.config.write_back;
     [write_back.quiet_delay, write_back.max_delay] = [Duration::from_secs(600); 2];
+}
+
+/// A node's first updates are acknowledged by SQL, until it has opened its journal.
+fn await_journal(realm: &Realm, knight: &Player<Knight>) {
+    let stored = format!("SELECT exp FROM player WHERE id = {}", knight.id());
+    gamenode::testkit::eventually(|| {
+        knight.update(|knight| knight.profile.exp += 1).wait().unwrap();
+        realm.redis.is_none() || realm.query::<i64>(&stored) != [knight.read(|k| k.profile.exp)]
+    });
 }
 
 fn login(node: &Node, id: PlayerId) -> Player<Knight> {

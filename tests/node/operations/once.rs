@@ -96,6 +96,7 @@ fn awaiting_the_commit_puts_the_change_into_sql_or_says_that_it_is_not_there() {
     let node = start(&realm);
     populate(&node, 2);
     let (ada, bob) = (login(&node, 1), login(&node, 2));
+    await_journal(&realm, &ada);
     let stored = || realm.query::<i64>("SELECT gold FROM player ORDER BY id");
     let set = |gold, durable| {
         ada.update_with(move |ada, tx| {

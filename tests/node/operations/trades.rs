@@ -16,6 +16,7 @@ fn a_trade_of_knights_and_a_guild_is_whole_after_a_crash() {
         let node = start(&realm);
         populate(&node, 2);
         let ada = login(&node, 1);
+        await_journal(&realm, &ada);
         let parties = (&ada, node.players::<Knight>().party(2), node.players::<Guild>().party(1));
         let trade = node.trade_with(parties, |(ada, bob, guild), [_, bob_tx, _]| {
             pay(ada, bob, 10);
@@ -46,6 +47,53 @@ fn a_trade_of_knights_and_a_guild_is_whole_after_a_crash() {
         assert_eq!(realm.query::<i64>("SELECT owner FROM sword"), [2, 2]);
         let guild = node.players().look(1, |guild: &Guild| (guild.hall.gold, guild.donors.len()));
         assert_eq!(guild.wait().unwrap(), (5, 1));
+    });
+}
+
+#[test]
+fn a_row_that_changes_hands_keeps_the_columns_that_this_build_does_not_know() {
+    Realm::in_each_mode(|mut realm| {
+        defer_write_back(&mut realm);
+        let node = start(&realm);
+        populate(&node, 3);
+        realm.execute("ALTER TABLE sword ADD shine BIGINT NOT NULL DEFAULT 0");
+        realm.execute("UPDATE sword SET shine = id * 7");
+        let ada = login(&node, 1);
+        await_journal(&realm, &ada);
+        let give = |sword: i64, parties: [PlayerId; 2], paid: bool| {
+            let parties = parties.map(|id| node.players::<Knight>().party(id));
+            let trade = node.trade_with(parties, move |[from, to], [tx, _]| {
+                to.swords.extend(from.swords.remove(sword));
+                if paid { tx.claim_receipt("GPA.1") } else { Ok(()) }
+            });
+            trade.wait().unwrap();
+        };
+        // SQL judges the first. Recovery coalesces the rest.
+        give(3, [3, 2], true);
+        give(1, [1, 2], false);
+        give(1, [2, 3], false);
+        give(2, [2, 1], false);
+        give(2, [1, 2], false);
+        drop((ada, node));
+
+        start(&realm).shutdown().wait().unwrap();
+        let stored = realm.query::<(i64, i64)>("SELECT owner, shine FROM sword ORDER BY id");
+        assert_eq!(stored, [(3, 7), (2, 14), (2, 21)]);
+    });
+}
+
+#[test]
+fn a_column_that_the_game_did_not_change_is_not_rewritten() {
+    Realm::in_each_mode(|realm| {
+        let node = start(&realm);
+        populate(&node, 2);
+        let (ada, bob) = (login(&node, 1), login(&node, 2));
+        realm.execute("UPDATE player SET exp = 9");
+        ada.update(|ada| ada.profile.level = 2).wait().unwrap();
+        node.trade([&ada, &bob], |[ada, bob]| pay(ada, bob, 1)).wait().unwrap();
+        node.shutdown().wait().unwrap();
+        let stored = realm.query::<(i64, i64)>("SELECT gold, exp FROM player ORDER BY id");
+        assert_eq!(stored, [(99, 9), (101, 9)]);
     });
 }
 

@@ -100,6 +100,27 @@ fn ids_are_unique_across_restarts_and_other_programs() {
 }
 
 #[test]
+fn two_live_nodes_never_give_out_the_same_id() {
+    // Each needs several blocks on MySQL, and a second one in stock on SQLite.
+    for (realm, updates) in [(Realm::with_redis(), 18), (Realm::with_servers(), 10)] {
+        create_tables(&realm);
+        let nodes = [(); 2].map(|()| start::<Looter>(&realm).unwrap());
+        let ids = thread::scope(|scope| {
+            let hoard = |node: &gamenode::Node, id| {
+                let hero = node.players().login(id).wait().unwrap();
+                scope.spawn(move || (0..updates).flat_map(|_| add(&hero, 500)).collect_vec())
+            };
+            [hoard(&nodes[0], 1), hoard(&nodes[1], 2)].map(|hoard| hoard.join().unwrap())
+        });
+        nodes.iter().for_each(|node| node.shutdown().wait().unwrap());
+        for (hero, ids) in (1..).zip(ids) {
+            let own = format!("SELECT id FROM loot WHERE hero_id = {hero} AND id > 1 ORDER BY id");
+            assert_eq!(realm.query::<i32>(&own), ids);
+        }
+    }
+}
+
+#[test]
 fn ids_follow_the_servers_step_and_survive_a_counter_that_goes_back() {
     let realm = Realm::with_servers();
     realm.execute("SET GLOBAL auto_increment_increment = 3, GLOBAL auto_increment_offset = 2");
