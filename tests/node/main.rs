@@ -13,6 +13,7 @@ mod durability;
 mod hosts;
 mod layers;
 mod mail;
+mod manual;
 mod operations;
 mod players;
 mod realm;
