@@ -3,9 +3,9 @@
 use std::ops::Bound;
 
 use super::{
-    calls::Started,
     convert::{each, required, score},
     proto::{self, Answer, QueryRequest, query_request::Question, reply::Outcome},
+    started::Started,
 };
 use crate::{Board, Division, Entry, Page, Place, error::Result, pending::Pending};
 

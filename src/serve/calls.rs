@@ -1,11 +1,6 @@
 //! Starts each request as a call of the library.
 
-use std::{
-    pin::Pin,
-    task::{Context, Poll},
-};
-
-use futures_util::{FutureExt, future::BoxFuture};
+use futures_util::FutureExt;
 use itertools::Itertools;
 
 use super::{
@@ -16,12 +11,12 @@ use super::{
         self, ChangeRequest, LoginRequest, LookRequest, TradeRequest, change_request,
         login_request, look_request, reply::Outcome, request::Call,
     },
+    started::{Finished, Running, Started, failed},
 };
 use crate::{
     Board, Config, Node,
     error::{Error, ErrorKind, Result},
-    pending::Pending,
-    records::{PatchError, Patched, Records},
+    records::Records,
 };
 
 /// What requests can reach.
@@ -29,24 +24,6 @@ pub(super) struct Calls {
     node: Node,
     roots: Vec<Records>,
     boards: foldhash::HashMap<String, Board>,
-}
-
-pub(super) enum Started {
-    Done(Outcome),
-    Running(Running),
-}
-
-/// A request under way. Dropping it does not cancel it.
-pub(super) enum Running {
-    /// The commonest, which this spares a box.
-    Change(Pending<Patched, PatchError>),
-    Other(BoxFuture<'static, Finished>),
-}
-
-pub(super) enum Finished {
-    Outcome(Outcome),
-    /// The stream has yet to give it a handle.
-    Login(Login),
 }
 
 impl Calls {
@@ -171,41 +148,4 @@ impl Calls {
         let boards = self.boards.keys().cloned().sorted().collect();
         proto::Schema { roots: self.roots.iter().map(root).collect(), boards }
     }
-}
-
-impl Started {
-    pub(super) fn from_pending<T: Send + 'static, E: Into<proto::Failure> + Send + 'static>(
-        mut pending: Pending<T, E>,
-        convert: impl FnOnce(T) -> Outcome + Send + 'static,
-    ) -> Self {
-        match pending.try_take() {
-            Some(result) => Self::Done(result.map_or_else(failed, convert)),
-            None => Self::later(pending, convert),
-        }
-    }
-
-    fn later<T, E: Into<proto::Failure>>(
-        result: impl Future<Output = Result<T, E>> + Send + 'static,
-        convert: impl FnOnce(T) -> Outcome + Send + 'static,
-    ) -> Self {
-        let finished = result.map(|result| Finished::Outcome(result.map_or_else(failed, convert)));
-        Self::Running(Running::Other(finished.boxed()))
-    }
-}
-
-impl Future for Running {
-    type Output = Finished;
-
-    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Finished> {
-        match &mut *self {
-            Self::Change(pending) => pending.poll_unpin(context).map(|result| {
-                Finished::Outcome(result.map_or_else(failed, |done| Outcome::Changed(done.into())))
-            }),
-            Self::Other(finished) => finished.poll_unpin(context),
-        }
-    }
-}
-
-fn failed(error: impl Into<proto::Failure>) -> Outcome {
-    Outcome::Failure(error.into())
 }

@@ -23,6 +23,7 @@ mod probes;
 mod prometheus;
 mod routes;
 mod service;
+mod started;
 mod stream;
 mod token;
 

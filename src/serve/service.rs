@@ -6,9 +6,10 @@ use tonic::{Request, Response, Status, Streaming};
 
 use super::{
     Draining,
-    calls::{Calls, Finished, Started},
+    calls::Calls,
     logins::Logins,
     proto::{self, node_server::Node, reply::Outcome, request::Call},
+    started::{Finished, Started},
     stream::Play,
 };
 

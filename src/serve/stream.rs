@@ -16,13 +16,14 @@ use tonic::{Status, Streaming};
 
 use super::{
     Draining,
-    calls::{Calls, Finished, Running, Started},
+    calls::Calls,
     convert,
     logins::Logins,
     proto::{
         LoggedIn, LoginEnded, Replies, Reply, Request, Requests, login_ended::Reason,
         reply::Outcome,
     },
+    started::{Finished, Running, Started},
 };
 
 /// Further requests wait, and flow control then holds the client back.

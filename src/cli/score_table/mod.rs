@@ -1,7 +1,8 @@
 //! Score tables in CSV: reads them as people and spreadsheets save them, and writes them.
 //!
 //! `records` cuts a file into rows of cells, `header` finds the columns, and `rows` turns cells
-//! into scores with the help of `number`. `writer` exports, and `text_guard` keeps its text as text.
+//! into scores with the help of `number`. `walk` goes through them. `writer` exports, and
+//! `text_guard` keeps its text as text.
 
 mod error;
 mod header;
@@ -11,6 +12,7 @@ mod rows;
 #[cfg(test)]
 mod tests;
 mod text_guard;
+mod walk;
 mod writer;
 
 pub(crate) use error::BadRow;

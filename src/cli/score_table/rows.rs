@@ -1,4 +1,4 @@
-//! An open score table, and the walk over its rows.
+//! An open score table, and what its cells mean.
 
 use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use csv::ByteRecord;
 
-use super::error::{BadRow, TableError, excerpt};
+use super::error::{TableError, excerpt};
 use super::header::{Columns, Header};
 use super::number::{DecimalMark, Parse, parse_id, parse_score};
 use super::records::Records;
@@ -58,7 +58,7 @@ struct Evidence {
     line: u64,
 }
 
-enum Fault {
+pub(super) enum Fault {
     Row(String),
     Table(TableError),
 }
@@ -112,22 +112,12 @@ impl ScoreTable {
         self.name.is_some()
     }
 
-    /// The size of the file, at which [`Rows::position_bytes`] ends.
+    /// The size of the file, at which a walk's `position_bytes` ends.
     pub(crate) fn size_bytes(&self) -> u64 {
         self.file_when_opened.len()
     }
 
-    /// Starts a walk over the rows, in constant memory. Every walk gives the same rows.
-    pub(crate) fn rows(&self) -> Result<Rows<'_>, TableError> {
-        Ok(Rows {
-            table: self,
-            records: self.records_below_header()?,
-            scratch: String::new(),
-            has_ended: false,
-        })
-    }
-
-    fn check_unchanged(&self) -> Result<(), TableError> {
+    pub(super) fn check_unchanged(&self) -> Result<(), TableError> {
         let version = |file: &Metadata| (file.len(), file.modified().ok());
         if version(&fs::metadata(&self.path)?) != version(&self.file_when_opened) {
             return Err(TableError::Changed);
@@ -135,7 +125,7 @@ impl ScoreTable {
         Ok(())
     }
 
-    fn records_below_header(&self) -> Result<Records, TableError> {
+    pub(super) fn records_below_header(&self) -> Result<Records, TableError> {
         self.check_unchanged()?;
         let mut records = Records::open(&self.path, self.header.delimiter)?;
         while (records.next()?).is_some_and(|(line, _)| line < self.header.line) {}
@@ -147,7 +137,12 @@ impl ScoreTable {
         cells.len() != self.header.width() && !cells.iter().skip(self.named_width).all(is_blank)
     }
 
-    fn row(&self, line: u64, cells: &ByteRecord, scratch: &mut String) -> Result<ScoreRow, Fault> {
+    pub(super) fn row(
+        &self,
+        line: u64,
+        cells: &ByteRecord,
+        scratch: &mut String,
+    ) -> Result<ScoreRow, Fault> {
         if self.has_shifted_cells(cells) {
             return Err(Fault::Row(format!(
                 "the row has {} cells and the header {}; put a cell that holds {:?} in quotes",
@@ -259,58 +254,11 @@ impl<T> NumberColumn<T> {
     }
 }
 
-/// A walk over a table. The inner error is one bad row, and the outer one ends the walk.
-pub(crate) struct Rows<'a> {
-    table: &'a ScoreTable,
-    records: Records,
-    scratch: String,
-    has_ended: bool,
-}
-
-impl Rows<'_> {
-    /// How much of the file has been read. It is cheap enough to ask after every row.
-    pub(crate) fn position_bytes(&self) -> u64 {
-        self.records.position_bytes()
-    }
-
-    fn advance(&mut self) -> Result<Option<Result<ScoreRow, BadRow>>, TableError> {
-        while let Some((line, cells)) = self.records.next()? {
-            let reason = match cells {
-                Some(cells) => match self.table.row(line, cells, &mut self.scratch) {
-                    Ok(row) => return Ok(Some(Ok(row))),
-                    Err(Fault::Table(error)) => return Err(error),
-                    Err(Fault::Row(_)) if cells.iter().all(is_blank) => continue,
-                    Err(Fault::Row(reason)) => reason,
-                },
-                None => "text follows a closing quote; double the quotes that are part of the \
-                         text and put the whole cell in quotes"
-                    .to_owned(),
-            };
-            return Ok(Some(Err(BadRow { line, reason })));
-        }
-        self.table.check_unchanged()?;
-        Ok(None)
-    }
-}
-
-impl Iterator for Rows<'_> {
-    type Item = Result<Result<ScoreRow, BadRow>, TableError>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        if self.has_ended {
-            return None;
-        }
-        let item = self.advance().transpose();
-        self.has_ended = !matches!(item, Some(Ok(_)));
-        item
-    }
-}
-
 /// A cell past the end of the row is empty, because Excel leaves out some trailing delimiters.
 fn cell(cells: &ByteRecord, index: usize, line: u64) -> Result<&str, TableError> {
     str::from_utf8(cells.get(index).unwrap_or_default()).map_err(|_| TableError::NotUtf8 { line })
 }
 
-fn is_blank(cell: &[u8]) -> bool {
+pub(super) fn is_blank(cell: &[u8]) -> bool {
     str::from_utf8(cell).is_ok_and(|text| text.trim().is_empty())
 }
