@@ -43,10 +43,7 @@ impl Stores {
             Roster::found(&sql, clock).await
         };
         let roster = with_schema_lock(&sql, migrate).await?;
-        let redis = match &config.redis_url {
-            Some(url) => Some(Redis::open(url, &config.realm, roster.identity).await?),
-            None => None,
-        };
+        let redis = roster.redis(config).await?;
 
         let mut reaper = Reaper::new(roster.clone(), redis.as_ref());
         reaper.settle(|seat| seat.alone || company == Company::Refused).await?;

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use crate::{
     board::{Board, ViewedBoards},
+    clock::Clock,
     config::Config,
     error::{Error, ErrorKind, Result},
     pending::Pending,
-    store::{Query, Redis, Sql},
+    seat::Roster,
+    store::Sql,
     threads::Threads,
 };
 
@@ -35,13 +37,9 @@ impl Viewer {
                     format_args!("{url} has no boards; {cure}"),
                 ));
             }
-            // A database gets its identity when it first meets a Redis.
-            let identity = sql.query("SELECT identity FROM gamenode_realm", []).await?;
-            let redis = match (&config.redis_url, identity.first()) {
-                (Some(url), Some(row)) => {
-                    Some(Redis::open(url, &config.realm, row.try_get_by_index(0)?).await?)
-                }
-                _ => None,
+            let redis = match Roster::find(&sql, &Clock::default()).await? {
+                Some(roster) => roster.redis(&config).await?,
+                None => None,
             };
             let boards = ViewedBoards::open(&config, &sql, redis.as_ref(), &threads.store)?;
             Ok(Self { boards: Arc::new(boards), threads })

@@ -1,13 +1,8 @@
 //! Write-back as a process of its own: closes the seats of dead nodes without the game's code.
 
 use crate::{
-    clock::Clock,
-    config::Config,
-    error::Result,
-    journal::Reaper,
-    pending::Pending,
-    seat::Roster,
-    store::{Redis, Sql},
+    clock::Clock, config::Config, error::Result, journal::Reaper, pending::Pending, seat::Roster,
+    store::Sql,
 };
 
 /// How [`drain`] goes about it.
@@ -44,10 +39,7 @@ async fn run(config: &Config, how: Drain) -> Result<Drained> {
     let sql = Sql::connect_existing(&config.database_url).await?;
     let roster = Roster::read(&sql, &Clock::default()).await?;
     let without_journals = how == Drain::WithoutJournals;
-    let redis = match config.redis_url.as_ref().filter(|_| !without_journals) {
-        Some(url) => Some(Redis::open(url, &config.realm, roster.identity).await?),
-        None => None,
-    };
+    let redis = if without_journals { None } else { roster.redis(config).await? };
     let mut reaper = Reaper::new(roster, redis.as_ref());
     reaper.without_journals = without_journals;
     let running = reaper.settle(|_| true).await?.len() as u32;

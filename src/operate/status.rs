@@ -11,10 +11,10 @@ use serde::Serialize;
 use crate::{
     clock::Clock,
     config::Config,
-    error::{Error, Result},
+    error::Result,
     pending::Pending,
     seat::{HEARTBEAT, Roster},
-    store::{Redis, Sql},
+    store::Sql,
     tier::Census,
     write_back::Frozen,
 };
@@ -60,10 +60,7 @@ pub struct SeatStatus {
 pub fn status(config: &Config) -> Pending<Status> {
     super::run(config, |config| async move {
         let (url, clock) = (&config.database_url, Clock::default());
-        let sql = Sql::connect_existing(url).await?;
-        if sql.describe("gamenode_seat").await?.is_none() {
-            return Err(Error::invalid(format_args!("no node has run on {url} yet")));
-        }
+        let sql = Sql::connect_after_node(url, "gamenode_seat").await?;
         let roster = Roster::read(&sql, &clock).await?;
         let (rows, mut seats): (Vec<_>, Vec<_>) = listen(&roster).await?.into_iter().unzip();
         let measured = measure_journals(&config, &roster, &rows, &mut seats).await;
@@ -105,8 +102,8 @@ async fn measure_journals(
     rows: &[seat::Model],
     seats: &mut [SeatStatus],
 ) -> Result<()> {
-    let Some(url) = &config.redis_url else { return Ok(()) };
-    let link = Redis::open(url, &config.realm, roster.identity).await?.link(REDIS_TIMEOUT);
+    let Some(redis) = roster.redis(config).await? else { return Ok(()) };
+    let link = redis.link(REDIS_TIMEOUT);
     for (row, seat) in rows.iter().zip(seats) {
         if let Some(key) = &row.journal {
             let (frames,) = link.run(redis::pipe().cmd("XLEN").arg(key)).await?;

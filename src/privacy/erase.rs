@@ -10,7 +10,8 @@ use crate::{
     data::PlayerId,
     error::{ErrorKind, Result},
     hashes::HashStore,
-    store::{Query, Redis, despite_deadlocks, quote},
+    seat::Roster,
+    store::{Query, despite_deadlocks, quote},
     tier::{RootTable, Tombstone},
     write_back::unpark_player,
 };
@@ -83,11 +84,8 @@ impl Realm {
     }
 
     async fn remove_hashes(&self, places: &Places, id: PlayerId) -> Result<()> {
-        let identity = self.sql.query("SELECT identity FROM gamenode_realm", []).await?;
-        let (Some(url), Some(identity)) = (&self.config.redis_url, identity.first()) else {
-            return Ok(());
-        };
-        let redis = Redis::open(url, &self.config.realm, identity.try_get_by_index(0)?).await?;
+        let roster = Roster::read(&self.sql, &Clock::default()).await?;
+        let Some(redis) = roster.redis(&self.config).await? else { return Ok(()) };
         let tables = places.tables.iter().map(|(table, _)| table.name.as_str()).collect_vec();
         HashStore::new(&redis, 0).remove_from(&tables, &[id]).await
     }

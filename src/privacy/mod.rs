@@ -8,9 +8,7 @@ use std::{fmt, sync::Arc};
 
 pub use self::erase::Erased;
 pub(crate) use self::places::record_places;
-use crate::{
-    config::Config, data::PlayerId, error::Error, pending::Pending, store::Sql, threads::Threads,
-};
+use crate::{config::Config, data::PlayerId, pending::Pending, store::Sql, threads::Threads};
 
 /// Exports and erases players and guilds. Cloning it is cheap.
 ///
@@ -31,11 +29,7 @@ impl Privacy {
     /// Connects to the database of `config`, where a node has run before.
     pub fn open(config: &Config) -> Pending<Self> {
         Threads::launch(config.clone(), 0, |config, threads| async move {
-            let url = &config.database_url;
-            let sql = Sql::connect_existing(url).await?;
-            if sql.describe("gamenode_places").await?.is_none() {
-                return Err(Error::invalid(format_args!("no node has run on {url} yet")));
-            }
+            let sql = Sql::connect_after_node(&config.database_url, "gamenode_places").await?;
             Ok(Self { realm: Arc::new(Realm { sql, config }), threads })
         })
     }

@@ -9,9 +9,10 @@ use tokio::sync::SetOnce;
 use super::{Seat, life_file::LifeFile};
 use crate::{
     clock::Clock,
+    config::Config,
     data::Value,
     error::{Error, ErrorKind, Result},
-    store::{Query, Sql, Txn, despite_deadlocks},
+    store::{Query, Redis, Sql, Txn, despite_deadlocks},
 };
 
 /// The seats of one realm.
@@ -35,9 +36,20 @@ pub(crate) enum Company {
 impl Roster {
     /// Reads the realm's identity, which must have been chosen.
     pub(crate) async fn read(sql: &Sql, clock: &Clock) -> Result<Self> {
-        let rows = sql.query("SELECT identity FROM gamenode_realm", []).await?;
-        let row = rows.first().ok_or_else(|| Error::invalid("no node has run on this database"))?;
-        Ok(Self { sql: sql.clone(), identity: row.try_get_by_index(0)?, clock: clock.clone() })
+        let roster = Self::find(sql, clock).await?;
+        roster.ok_or_else(|| Error::invalid("no node has run on this database"))
+    }
+
+    /// Absent until a node or an import has started on the database.
+    pub(crate) async fn find(sql: &Sql, clock: &Clock) -> Result<Option<Self>> {
+        let identity = sql.row("SELECT identity FROM gamenode_realm", []).await?;
+        Ok(identity.map(|identity| Self { sql: sql.clone(), identity, clock: clock.clone() }))
+    }
+
+    /// The Redis of `config`, if it has one. It is refused if it serves another database.
+    pub(crate) async fn redis(&self, config: &Config) -> Result<Option<Redis>> {
+        let Some(url) = &config.redis_url else { return Ok(None) };
+        Redis::open(url, &config.realm, self.identity).await.map(Some)
     }
 
     /// Chooses the realm's identity if it has none. The caller holds the schema lock.

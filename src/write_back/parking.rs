@@ -58,11 +58,7 @@ impl Parking {
     /// Connects to the database of `config`, where a node has run before.
     pub fn open(config: &Config) -> Pending<Self> {
         Threads::launch(config.clone(), 0, |config, threads| async move {
-            let url = &config.database_url;
-            let sql = Sql::connect_existing(url).await?;
-            if sql.describe("gamenode_parked").await?.is_none() {
-                return Err(Error::invalid(format_args!("no node has run on {url} yet")));
-            }
+            let sql = Sql::connect_after_node(&config.database_url, "gamenode_parked").await?;
             Ok(Self { sql, threads })
         })
     }

@@ -44,6 +44,13 @@ impl Sql {
         Self::open(url, false).await
     }
 
+    /// Opens a database that has the node's `table`, and changes nothing in it.
+    pub(crate) async fn connect_after_node(url: &ServerUrl, table: &str) -> Result<Self> {
+        let sql = Self::connect_existing(url).await?;
+        let unused = || Error::invalid(format_args!("no node has run on {url} yet"));
+        sql.describe(table).await?.map(|_| sql).ok_or_else(unused)
+    }
+
     async fn open(url: &ServerUrl, create: bool) -> Result<Self> {
         match url.scheme() {
             "mysql" | "mariadb" => open_mysql(url).await,
