@@ -3,13 +3,13 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod alone;
-mod bags;
 mod boards;
 #[cfg(feature = "cli")]
 mod chaos;
 #[cfg(feature = "cli")]
 mod cli;
 mod durability;
+mod entity;
 mod hosts;
 mod layers;
 mod mail;

@@ -3,26 +3,15 @@
 use gamenode::starter::item;
 
 use super::*;
+use crate::entity::entity;
 
-#[allow(unreachable_pub, reason = "SeaORM's macros need it")]
-pub(super) mod purchase {
-    use gamenode::sea_orm::{self, entity::prelude::*};
-
-    #[derive(Clone, Debug, Default, PartialEq, DeriveEntityModel)]
-    #[sea_orm(table_name = "purchase")]
-    pub struct Model {
-        #[sea_orm(primary_key)]
-        pub id: i64,
-        pub buyer: i64,
-        #[sea_orm(column_type = "String(StringLen::N(8))")]
-        pub product: String,
-    }
-
-    #[derive(Copy, Clone, Debug, EnumIter, DeriveRelation)]
-    pub enum Relation {}
-
-    impl ActiveModelBehavior for ActiveModel {}
-}
+entity!(purchase, "purchase", {
+    #[sea_orm(primary_key)]
+    pub id: i64,
+    pub buyer: i64,
+    #[sea_orm(column_type = "String(StringLen::N(8))")]
+    pub product: String,
+});
 
 pub(super) fn purchase(product: &str) -> purchase::Model {
     purchase::Model { product: product.into(), ..Default::default() }

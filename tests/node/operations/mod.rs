@@ -16,22 +16,22 @@ use gamenode::{
     starter::{Hero, player},
 };
 
-use crate::{bags::entity, realm::Realm};
+use crate::{entity::entity, realm::Realm};
 
-entity!(sword "sword" {
+entity!(sword, "sword", {
     #[sea_orm(primary_key)]
     pub id: i64,
     pub owner: i64,
     pub runes: String,
 });
-entity!(guild "guild" {
+entity!(guild, "guild", {
     #[sea_orm(primary_key)]
     pub id: i64,
     #[sea_orm(unique)]
     pub name: String,
     pub gold: i64,
 });
-entity!(donor "donor" {
+entity!(donor, "donor", {
     #[sea_orm(primary_key, auto_increment = false)]
     pub guild: i64,
     #[sea_orm(primary_key, auto_increment = false)]

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "cli")]
 mod awkward;
+mod bags;
 mod changes;
 #[cfg(feature = "cli")]
 mod generator;
@@ -11,27 +12,7 @@ mod sqlite_values;
 
 use gamenode::{Node, PlayerState};
 
-use crate::realm::Realm;
-
-/// Declares a module with an entity.
-macro_rules! entity {
-    ($module:ident, $table:tt, { $($fields:tt)* }) => {
-        #[allow(unreachable_pub, reason = "SeaORM wants public items")]
-        mod $module {
-            use sea_orm::entity::prelude::*;
-
-            #[derive(Clone, Debug, Default, PartialEq, DeriveEntityModel)]
-            #[sea_orm(table_name = $table)]
-            pub struct Model { $($fields)* }
-
-            #[derive(Copy, Clone, Debug, EnumIter, DeriveRelation)]
-            pub enum Relation {}
-
-            impl ActiveModelBehavior for ActiveModel {}
-        }
-    };
-}
-use entity;
+use crate::{entity::entity, realm::Realm};
 
 /// Starts a node for `S` whose changes stay in the journal until it is flushed.
 fn start<S: PlayerState>(realm: &Realm) -> gamenode::Result<Node> {

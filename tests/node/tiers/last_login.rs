@@ -3,27 +3,15 @@
 use gamenode::{Clock, Node, Tier};
 
 use super::DAY;
-use crate::realm::Realm;
+use crate::{entity::entity, realm::Realm};
 
-#[allow(unreachable_pub, reason = "SeaORM needs public items")]
-mod veteran {
-    use gamenode::sea_orm::{self, entity::prelude::*};
-
-    #[derive(Clone, Debug, PartialEq, DeriveEntityModel)]
-    #[sea_orm(table_name = "veteran")]
-    pub struct Model {
-        #[sea_orm(primary_key)]
-        pub id: i64,
-        pub name: String,
-        pub seen_at: Option<DateTime>,
-        pub seen_seconds: i64,
-    }
-
-    #[derive(Copy, Clone, Debug, EnumIter, DeriveRelation)]
-    pub enum Relation {}
-
-    impl ActiveModelBehavior for ActiveModel {}
-}
+entity!(veteran, "veteran", {
+    #[sea_orm(primary_key)]
+    pub id: i64,
+    pub name: String,
+    pub seen_at: Option<DateTime>,
+    pub seen_seconds: i64,
+});
 
 #[derive(gamenode::PlayerState)]
 struct Veteran {

@@ -5,34 +5,14 @@ use gamenode::{
     starter::{Hero, player},
 };
 
-use crate::realm::Realm;
+use crate::{entity::entity, realm::Realm};
 
-macro_rules! entity {
-    ($name:ident $table:literal { $($field:tt)* }) => {
-        mod $name {
-            #![allow(unreachable_pub, reason = "SeaORM wants public items")]
-            use gamenode::sea_orm::{self, entity::prelude::*};
-
-            #[derive(Clone, Debug, PartialEq, DeriveEntityModel)]
-            #[sea_orm(table_name = $table)]
-            pub struct Model { $($field)* }
-
-            #[derive(Copy, Clone, Debug, EnumIter, DeriveRelation)]
-            pub enum Relation {}
-
-            impl ActiveModelBehavior for ActiveModel {}
-        }
-    };
-}
-
-pub(crate) use entity;
-
-entity!(bag "bag" {
+entity!(bag, "bag", {
     #[sea_orm(primary_key, auto_increment = false)]
     pub id: i64,
     pub owner: i64,
 });
-entity!(gear "gear" {
+entity!(gear, "gear", {
     #[sea_orm(primary_key, auto_increment = false)]
     pub owner: i64,
     #[sea_orm(primary_key, auto_increment = false)]
@@ -40,7 +20,7 @@ entity!(gear "gear" {
     pub bag: i64,
     pub slot: i32,
 });
-entity!(gem "gem" {
+entity!(gem, "gem", {
     #[sea_orm(primary_key, auto_increment = false)]
     pub owner: i64,
     #[sea_orm(primary_key, auto_increment = false)]
