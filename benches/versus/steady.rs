@@ -26,6 +26,8 @@ pub(crate) const CASES: &[Case] = &[("steady", run)];
 const PEAK_IN_FLIGHT: usize = 4096;
 const PEAK_TIME: Duration = Duration::from_secs(6);
 const STEADY_TIME: Duration = Duration::from_secs(10);
+/// A write-back must fall into the load.
+const SHORTEST_TIME: Duration = Duration::from_secs(7);
 /// How often the updates that are due are sent. Tokio's timers are ten times too coarse.
 const TICK: Duration = Duration::from_micros(100);
 const RETRY_DELAY: Duration = Duration::from_millis(10);
@@ -80,7 +82,8 @@ async fn measure(
         callers.update(number).await;
     });
     let first = first.await;
-    let (rate, time) = (per_second(first, started) / 2.0, load_time(STEADY_TIME));
+    let (rate, time) =
+        (per_second(first, started) / 2.0, load_time(STEADY_TIME).max(SHORTEST_TIME));
     run.latency_micros.borrow_mut().reserve((2.0 * rate * time.as_secs_f64()) as usize);
 
     let (meanwhile, mut ticks) = (spawn_local(meanwhile), ticks());

@@ -238,6 +238,7 @@ fn context(
         write_back_window: write_back.max_delay,
         store_thread: thread.clone(),
         live: None,
+        lookups: Default::default(),
         reading: Default::default(),
     }
 }

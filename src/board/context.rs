@@ -10,6 +10,7 @@ use super::{
     Entry,
     details::{Nicknames, Texts},
     live::{Live, Memory},
+    lookups::Lookups,
     meter::Meter,
     query::{Answer, Question, answer},
     ranks::Ranks,
@@ -45,6 +46,7 @@ pub(super) struct BoardContext {
     pub(super) store_thread: ArbiterHandle,
     /// A viewer has neither.
     pub(super) live: Option<(Arc<Live>, Arc<Nicknames>)>,
+    pub(super) lookups: Lookups,
     /// Lets a viewer read the whole board only once at a time.
     pub(super) reading: Mutex<()>,
 }
@@ -119,32 +121,29 @@ impl BoardContext {
         }
     }
 
-    /// Puts names to an answer without I/O, if they are all cached. `own` is the caller.
+    /// Puts names to an answer without I/O, if they are all known. `own` is the caller.
     pub(super) fn cached_lines(&self, answer: &Answer, own: Option<PlayerId>) -> Option<Lines> {
-        let (_, nicknames) = self.live.as_ref().filter(|_| !self.rules.config.metadata)?;
-        let (names, _) = nicknames.look_up(&players(answer, own));
+        let names =
+            (!self.rules.config.metadata).then(|| self.known_names(&players(answer, own), own))?;
         names.iter().all(Option::is_some).then(|| self.join(answer, own, names, &Texts::default()))
     }
 
-    /// Puts names to an answer with one look-up for all who are not cached.
+    /// Puts names to an answer with one look-up for all who are not known.
     pub(super) async fn lines(
         &self,
         answer: &Answer,
         season: u32,
         own: Option<PlayerId>,
     ) -> Result<Lines> {
-        let (ids, rows) = (players(answer, own), self.rows(season));
-        let (mut names, mark) = match &self.live {
-            Some((_, nicknames)) => nicknames.look_up(&ids),
-            None => (vec![None; ids.len()], 0),
-        };
-        let uncached = ids.iter().zip(&names).filter(|(_, name)| name.is_none());
-        let found = rows.nicknames(&uncached.map(|(id, _)| *id).collect::<Vec<_>>()).await?;
-        if let Some((_, nicknames)) = &self.live {
-            nicknames.remember(&found, mark);
-        }
-        for (id, name) in ids.iter().zip(&mut names).filter(|(_, name)| name.is_none()) {
-            *name = found.get(id).cloned();
+        let ids = players(answer, own);
+        let mut names = self.known_names(&ids, own);
+        if names.contains(&None) {
+            let unknown = ids.iter().zip(&names).filter(|(_, name)| name.is_none());
+            let fetch = |ids| self.fetch_names(season, ids);
+            let found = self.lookups.share(unknown.map(|(id, _)| *id).collect(), fetch).await?;
+            for (id, name) in ids.iter().zip(&mut names).filter(|(_, name)| name.is_none()) {
+                *name = found.get(id).cloned();
+            }
         }
         if let (Some(id), Some(None)) = (own, names.last()) {
             let root = &self.rules.root.table;
@@ -204,6 +203,26 @@ impl BoardContext {
             return Err(rebuilding());
         }
         self.rows(season).load(&self.clock, |_| ()).await
+    }
+
+    /// The names of the [`players`] that need no I/O. Callers are too many to stay in the cache,
+    /// but they are mostly in memory.
+    fn known_names(&self, ids: &[PlayerId], own: Option<PlayerId>) -> Vec<Option<Arc<str>>> {
+        let Some((live, nicknames)) = &self.live else { return vec![None; ids.len()] };
+        let mut names = nicknames.look_up(ids);
+        if let (Some(id), Some(name @ None), Ok(host)) = (own, names.last_mut(), live.host()) {
+            *name = host.nickname(&self.rules.root.table, id);
+        }
+        names
+    }
+
+    async fn fetch_names(&self, season: u32, ids: Vec<PlayerId>) -> Result<Texts> {
+        let cache = self.live.as_ref().map(|(_, nicknames)| (nicknames, nicknames.mark()));
+        let found = self.rows(season).nicknames(&ids).await?;
+        if let Some((nicknames, mark)) = cache {
+            nicknames.remember(&found, mark);
+        }
+        Ok(found)
     }
 
     async fn metadata(&self, season: u32, ids: &[PlayerId]) -> Result<Texts> {

@@ -36,11 +36,16 @@ pub(super) struct RecentMetadata(Mutex<[Generation; 2]>);
 type Generation = HashMap<(u32, PlayerId), Option<Arc<str>>>;
 
 impl Nicknames {
-    /// The name of each player who is cached, and a mark to [`remember`](Self::remember) others by.
-    pub(super) fn look_up(&self, ids: &[PlayerId]) -> (Vec<Option<Arc<str>>>, u64) {
+    /// The name of each player who is cached.
+    pub(super) fn look_up(&self, ids: &[PlayerId]) -> Vec<Option<Arc<str>>> {
         let cache = self.0.read();
         let names = cache.is_fresh().then_some(&cache.names);
-        (ids.iter().map(|id| names?.get(id).cloned()).collect(), cache.renames)
+        ids.iter().map(|id| names?.get(id).cloned()).collect()
+    }
+
+    /// Taken before names are read, to [`remember`](Self::remember) them by.
+    pub(super) fn mark(&self) -> u64 {
+        self.0.read().renames
     }
 
     /// Ignores names that a rename may have overtaken since `mark`.

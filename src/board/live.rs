@@ -35,6 +35,8 @@ pub(crate) trait Host: Send + Sync {
     fn shown(&self) -> Pending<()>;
     /// Whether any of these players of this root table is in memory.
     fn holds_any(&self, root: &str, ids: &[PlayerId]) -> bool;
+    /// The nickname of a player of this root table, if he is in memory.
+    fn nickname(&self, root: &str, id: PlayerId) -> Option<Arc<str>>;
     /// Resolves when SQL has, and the boards show, every change so far.
     fn settle(&self, urgent: bool) -> BoxFuture<'static, Result<()>>;
     /// Changes the scores of a player of this root table, online or not.

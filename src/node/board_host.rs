@@ -30,6 +30,10 @@ impl Host for BoardHost {
         self.homes.iter().any(|(name, home)| name == root && home.holds_any(ids))
     }
 
+    fn nickname(&self, root: &str, id: PlayerId) -> Option<Arc<str>> {
+        self.homes.iter().find(|(name, _)| name == root)?.1.nickname(id)
+    }
+
     fn settle(&self, urgent: bool) -> BoxFuture<'static, Result<()>> {
         let (shown, frame) = (self.shown(), self.intake.last_frame());
         let committed = match urgent {

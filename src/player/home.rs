@@ -92,6 +92,8 @@ pub(crate) trait AnyHome: Any + Residents {
     fn records(self: Arc<Self>, tiers: Arc<Tiers>, threads: Arc<Threads>) -> Records;
     /// Whether any of these players is in memory.
     fn holds_any(&self, ids: &[PlayerId]) -> bool;
+    /// The player's nickname, if he is in memory. It is empty if he has none.
+    fn nickname(&self, id: PlayerId) -> Option<Arc<str>>;
     /// Hands letters to the player's actor, if he has one.
     fn deliver(&self, id: PlayerId, delivery: Delivery);
     /// Loads a player for a moment, which applies his letters.
@@ -261,6 +263,12 @@ impl<S: PlayerState> AnyHome for Home<S> {
 
     fn holds_any(&self, ids: &[PlayerId]) -> bool {
         ids.iter().any(|id| self.residents.lock().contains_key(id))
+    }
+
+    fn nickname(&self, id: PlayerId) -> Option<Arc<str>> {
+        let cell = self.cell_of(id)?;
+        let name = self.root.nickname.map(|column| cell.state.read().part(0).cell(column));
+        Some(name.as_ref().and_then(|name| name.as_text()).unwrap_or_default().into())
     }
 
     fn deliver(&self, id: PlayerId, delivery: Delivery) {

@@ -26,6 +26,10 @@ fn names_are_current_cached_and_promote_nobody() {
     players[1].logout().wait().unwrap();
     node.flush().wait().unwrap();
 
+    let own = board.entry(3).try_take().expect("the name of a player in memory needs no SQL");
+    assert_eq!(&*own.unwrap().nickname, "p3");
+    assert_eq!(&*board.entry(2).wait().unwrap().nickname, "p2");
+
     let before = node.players::<Hero>().census().wait().unwrap();
     let ranking = board.ranking(3, 10).wait().unwrap();
     assert_eq!((ranking.own.rank, &*ranking.own.nickname), (None, "p3"));
