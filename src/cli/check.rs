@@ -10,7 +10,7 @@ use crate::{failure::Failure, output};
 
 const IDS_SHOWN: usize = 20;
 
-/// Compares the players' hashes and the boards' zsets with SQL
+/// Compare the players' hashes and the boards' zsets with SQL
 ///
 /// Nodes may be running: a change that is on its way is not reported. It fails if it finds a
 /// difference and was not asked to repair.

@@ -7,7 +7,7 @@ use gamenode::{
 
 use crate::{failure::Failure, output};
 
-/// Writes the journals of dead nodes to SQL and frees their players
+/// Write the journals of dead nodes to SQL and free their players
 ///
 /// It works for any schema, without the game's code. Nodes that are alive are left alone.
 #[derive(clap::Args)]

@@ -7,7 +7,7 @@ use humantime_serde::re::humantime;
 
 use crate::{failure::Failure, output};
 
-/// Keeps a player out of the game while his rows are edited
+/// Keep a player out of the game while his rows are edited
 ///
 /// His login ends, and SQL has all his updates before the edit begins. He is released when COMMAND
 /// ends or, without one, when you press Enter.
@@ -26,7 +26,7 @@ pub(crate) struct HoldArgs {
     command: Vec<OsString>,
 }
 
-/// Has players read from SQL at their next login, after they were edited there
+/// Have players read from SQL at their next login, after they were edited there
 #[derive(clap::Args)]
 pub(crate) struct EvictArgs {
     /// The players
