@@ -6,6 +6,7 @@ tests/node/serve/grpc.rs runs it in an empty folder: play.py PATH_OF_GAMENODE
 import os
 import queue
 import signal
+import sqlite3
 import subprocess
 import sys
 import unittest
@@ -231,6 +232,27 @@ class Play(unittest.TestCase):
         self.refused(StatusCode.FAILED_PRECONDITION, "BELOW_FLOOR", "Trade", changes=changes)
         self.refused(StatusCode.INVALID_ARGUMENT, "INVALID", "Trade")
         self.assertEqual((self.gold(ada), self.gold(bob)), (3, 7))
+
+    def test_a_trade_takes_a_player_and_a_guild(self):
+        ada = self.create("ada", gold=10)
+        self.server.stop()
+        database = sqlite3.connect("gamenode.db")
+        database.execute("CREATE TABLE guild (id INTEGER PRIMARY KEY, bank BIGINT NOT NULL)")
+        database.close()
+        self.start('[roots.player]\ntables = ["item"]\n[roots.guild]')
+        self.call("Create", root="guild", rows=[row("guild", id=ada, bank=0)])
+        stream = Stream(self.server)
+        login = stream.call(login={"root": "player", "id": ada}).logged_in.login
+        deposit = {"root": "guild", "id": ada, "steps": [add("guild", [], "bank", 7)]}
+        trade = {"changes": [deposit, {"login": login, "steps": [earn(-7)]}]}
+        traded = stream.call(trade=trade).traded
+        self.assertEqual([plain(change.results[0]) for change in traded.changes], [7, 3])
+        self.assertEqual(stream.call(trade=trade).failure.reason, pb.Failure.BELOW_FLOOR)
+        self.server.process.kill()
+        self.server.stop()
+        database = sqlite3.connect("gamenode.db")
+        self.addCleanup(database.close)
+        self.assertEqual(database.execute("SELECT gold, bank FROM player, guild").fetchall(), [(3, 7)])
 
     def test_every_question_to_a_board(self):
         ids = [self.create(name) for name in "abcd"]

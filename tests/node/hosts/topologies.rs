@@ -2,7 +2,11 @@
 
 use std::{process::Command, time::Duration};
 
-use gamenode::{Config, ErrorKind, Node, starter::Hero};
+use gamenode::{
+    Config, ErrorKind, Node, Viewer,
+    operate::{Check, check},
+    starter::Hero,
+};
 
 use crate::{
     realm::Realm,
@@ -10,25 +14,32 @@ use crate::{
     workload::{Load, PLAYERS, create_players, stored_counts, wait_until},
 };
 
-/// Plays through `change`, crashes once the journal is in use, and finds every update. Then the
-/// logins must come from the hashes.
+/// Plays through `change`, crashes once the journal is in use, and finds every update, also in
+/// the zsets. Then the logins must come from the hashes.
 fn play_through(mut realm: Realm, redis_url: &str, change: impl FnOnce(&Realm, &Load)) {
     realm.config.redis_url = Some(redis_url.parse().unwrap());
     realm.config.write_back.quiet_delay = Duration::from_secs(3600);
     realm.config.write_back.max_delay = Duration::from_secs(3600);
+    // So that they split.
+    realm.config.boards.get_mut("points").unwrap().bucket_size = 2;
     let node = realm.start();
     create_players(&node);
     let load = Load::start(&node);
-    let journaling = || {
+    let journaling = |load: &Load| {
         wait_until("updates are acknowledged without SQL", || {
             let before: Vec<i64> = realm.query("SELECT gold FROM player");
             load.progress();
             before == realm.query::<i64>("SELECT gold FROM player")
         });
     };
-    journaling();
+    node.flush().wait().unwrap();
+    journaling(&load);
     change(&realm, &load);
-    journaling();
+    journaling(&load);
+    let before_crash = load.stop();
+    assert_zsets_have(&realm, &node, &before_crash);
+    let load = Load::start(&node);
+    journaling(&load);
     let acknowledged = load.stop();
     drop(node);
     assert_ne!(stored_counts(&realm), acknowledged);
@@ -36,12 +47,33 @@ fn play_through(mut realm: Realm, redis_url: &str, change: impl FnOnce(&Realm, &
     let node = realm.start();
     assert_eq!(stored_counts(&realm), acknowledged);
     node.warmed().wait().unwrap();
+    assert_zsets_have(&realm, &node, &acknowledged);
     realm.execute("UPDATE player SET nickname = 'only in SQL'");
     for id in PLAYERS {
         let player = node.players::<Hero>().login(id).wait().unwrap();
         assert_ne!(player.read(|hero| hero.profile.nickname.clone()), "only in SQL");
     }
     node.shutdown().wait().unwrap();
+}
+
+#[track_caller]
+fn assert_zsets_have(realm: &Realm, node: &Node, points: &[i64]) {
+    node.board("points").unwrap().loaded().wait().unwrap();
+    let board = Viewer::open(realm.config.clone()).wait().unwrap().board("points").unwrap();
+    // Without zsets, a viewer would read SQL.
+    wait_until("the zsets are split", || {
+        node.flush().wait().unwrap();
+        let buckets = board.buckets().wait().unwrap_or_default();
+        buckets.len() >= 3 && buckets.iter().map(|bucket| bucket.size).sum::<u64>() == 6
+    });
+    let top = board.places(0, 9).wait().unwrap();
+    assert_eq!(top, node.board("points").unwrap().places(0, 9).wait().unwrap());
+    for (id, points) in PLAYERS.zip(points) {
+        let place = board.place(id).wait().unwrap().unwrap();
+        assert_eq!((place.score, place), (*points as f64, top[place.rank as usize - 1]));
+    }
+    let checked = check(&realm.config, Check::Report).wait().unwrap();
+    assert!(checked.differences() == 0 && checked.boards[1].published, "{checked:?}");
 }
 
 #[test]
@@ -131,7 +163,9 @@ fn a_node_plays_on_a_cluster_while_its_keys_move() {
         Realm::embedded(),
         &format!("redis+cluster://127.0.0.1:{}", first.port()),
         |_, load| {
-            for key in ["game:journal.0", "game:player:{1}", "game:player:{2}"] {
+            for key in
+                ["game:journal.0", "game:player:{1}", "game:player:{2}", "game:board:{points}:head"]
+            {
                 let on_first =
                     first.cli(&["CLUSTER", "KEYSLOT", key]).parse::<u16>().unwrap() < 8192;
                 let (from, to) = if on_first { (first, second) } else { (second, first) };

@@ -1,16 +1,15 @@
-//! The probes, the metrics, and the console in headless Chromium.
+//! The metrics, and the console in headless Chromium.
 
 use std::{
-    env, fs,
+    fs,
     io::{BufRead, BufReader, Read, Write},
     net::TcpStream,
-    os::unix::fs::MetadataExt,
     process::{Child, Command, Stdio},
 };
 
-use gamenode::starter::Hero;
-use tempfile::TempDir;
+use gamenode::starter::{Hero, item};
 
+use super::browser::Browser;
 use crate::{cli::command, realm::Realm, workload::wait_until};
 
 /// A running `gamenode` that listens.
@@ -43,32 +42,21 @@ impl Listener {
         Self { process, address: address.into(), token: token.into() }
     }
 
-    /// The status, and the whole response.
     fn get(&self, path: &str, token: &str) -> (u16, String) {
-        let (mut stream, mut response) =
-            (TcpStream::connect(&self.address).unwrap(), String::new());
-        write!(stream, "GET {path} HTTP/1.0\r\nAuthorization: Bearer {token}\r\n\r\n").unwrap();
-        stream.read_to_string(&mut response).unwrap();
-        (response.split(' ').nth(1).unwrap().parse().unwrap(), response)
+        get(&self.address, path, token)
     }
 
-    /// The page after its scripts have run.
-    fn browse(&self, fragment: &str) -> String {
-        let (program, profile) = (env::var_os("GAMENODE_TEST_CHROMIUM"), TempDir::new().unwrap());
-        let mut chromium = Command::new(program.unwrap_or("chromium".into()));
-        chromium.args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run"]);
-        chromium.args(["--disable-background-networking", "--disable-component-update"]);
-        chromium.args(["--disable-sync", "--virtual-time-budget=900", "--dump-dom"]);
-        chromium.arg(format!("--user-data-dir={}", profile.path().display()));
-        // Chromium refuses to start as root with its sandbox.
-        if profile.path().metadata().unwrap().uid() == 0 {
-            chromium.arg("--no-sandbox");
-        }
-        let output = chromium.arg(format!("http://{}/#{fragment}", self.address)).output();
-        let output = output.expect("install chromium, or set GAMENODE_TEST_CHROMIUM");
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8(output.stdout).unwrap()
+    fn browse(&self, fragment: &str) -> Browser {
+        Browser::open(&format!("http://{}/#{fragment}", self.address))
     }
+}
+
+/// The status, and the whole response.
+pub(super) fn get(address: &str, path: &str, token: &str) -> (u16, String) {
+    let (mut stream, mut response) = (TcpStream::connect(address).unwrap(), String::new());
+    write!(stream, "GET {path} HTTP/1.0\r\nAuthorization: Bearer {token}\r\n\r\n").unwrap();
+    stream.read_to_string(&mut response).unwrap();
+    (response.split(' ').nth(1).unwrap().parse().unwrap(), response)
 }
 
 impl Drop for Listener {
@@ -85,12 +73,13 @@ fn assert_has(page: &str, parts: &[&str]) {
 }
 
 #[test]
-fn the_console_needs_the_token_and_shows_a_nickname_as_text() {
-    let realm = Realm::with_redis();
+fn the_console_needs_the_token_finds_players_and_shows_a_nickname_as_text() {
+    let mut realm = Realm::with_redis();
     let node = realm.start();
     // JavaScript would round the second id.
     for (id, nickname) in [(1, "Ada"), (9_007_199_254_740_993, "<img src=x>&amp;")] {
-        let hero = Hero::new(format!("account-{id}"), nickname).with_id(id);
+        let mut hero = Hero::new(format!("account-{id}"), nickname).with_id(id);
+        hero.items.insert(item::Model::new(7, id));
         node.players().create(hero).wait().unwrap();
     }
     node.shutdown().wait().unwrap();
@@ -108,16 +97,40 @@ fn the_console_needs_the_token_and_shows_a_nickname_as_text() {
     assert_eq!(server.get("/metrics", "").0, 401);
     assert_eq!(get("/console/player?root=player&find=nobody").0, 404);
 
-    let refused = server.browse("token=wrong&find=1");
-    assert_has(&refused, &["does not accept that token", "<main hidden"]);
-    assert!(!refused.contains("Ada"));
+    let mut page = server.browse("token=wrong&find=1");
+    page.shows("#sign-in", &["does not accept that token"]);
+    assert!(!page.shows("body", &["<main hidden"]).contains("Ada"));
+    page.fill("[name=token]", &server.token);
+    page.click("#sign-in button");
+    page.shows("#player", &["<b>1</b>", "<bdi>account-1</bdi>", "item (1)"]);
+    // Once the charts are drawn, nothing moves under the mouse.
+    page.shows("#lag", &["behind"]);
+    page.shows("#tiers", &["<b>2</b><span>in player"]);
+    let markup = "<bdi>&lt;img src=x&gt;&amp;amp;</bdi>";
+    page.shows("#board", &["2 players, season 1", "bucket 1: 2 players", markup]);
 
-    let page = server.browse(&format!("token={}&find=account-9007199254740993", server.token));
-    assert_has(&page, &["2 players, season 1", "<bdi>Ada</bdi>", "<b>9007199254740993</b>"]);
-    assert_has(&page, &["bucket 1: 2 players", r#"class="found""#, "<b>2</b><span>in player"]);
-    // Once on the board, and once in his row.
-    assert_eq!(page.matches("<bdi>&lt;img src=x&gt;&amp;amp;</bdi>").count(), 2, "{page}");
-    assert!(!page.contains("<img"));
+    page.click("[data-find='9007199254740993']");
+    page.shows("#player", &["<b>9007199254740993</b>", markup]);
+    page.shows("#player h3 + table", &["<bdi>7</bdi></td><td><bdi>9007199254740993</bdi>"]);
+    page.shows("#board .found", &[markup]);
+    assert!(!page.shows("body", &[]).contains("<img"));
+
+    let search = |page: &mut Browser, text| {
+        page.fill("[name=find]", text);
+        page.click("#search button");
+    };
+    search(&mut page, "#2");
+    page.shows("#board tr:nth-child(2)", &[markup]);
+    search(&mut page, "nobody");
+    page.shows("#player .error", &["no player has this account"]);
+    search(&mut page, "account-1");
+    page.shows("#board .found", &["<bdi>Ada</bdi>"]);
+    page.click("#boards [value=points]");
+    page.shows("#board", &["0 players", "1 is not on this board"]);
+
+    realm.redis.as_mut().unwrap().kill();
+    page.click("#boards [value=level]");
+    page.shows("#board", &["<bdi>Ada</bdi>", r#"class="error""#]);
 }
 
 #[test]
@@ -127,13 +140,17 @@ fn the_demo_fills_the_charts_and_the_metrics_and_cleans_up() {
     let get = |path| demo.get(path, &demo.token).1;
     let has_latency = || get("/console/overview").contains(r#""ack_p99_seconds":0"#);
     wait_until("updates have been timed", has_latency);
-    let page = demo.browse(&format!("token={}", demo.token));
-    assert_has(&page, &["updates/s", r#"<polyline class="violet""#, "Champion", "40 players"]);
+    let parts = ["updates/s", r#"<polyline class="violet""#, "Champion", "40 players"];
+    demo.browse(&format!("token={}", demo.token)).shows("main", &parts);
 
     let (metrics, manual) = (get("/metrics"), include_str!("../../../docs/operating.md"));
     let exported = metrics.lines().filter_map(|line| line.strip_prefix("# TYPE gamenode_"));
     for name in exported.filter_map(|line| line.split(' ').next()) {
         assert!(manual.contains(&format!("| `{name}` |")), "{name} is not in the manual");
+    }
+    for name in ["login_seconds_count", "board_queries_total", "board_query_seconds_count"] {
+        let series = metrics.lines().filter(|line| line.starts_with(&format!("gamenode_{name}")));
+        assert!(series.filter(|line| !line.ends_with(" 0")).count() > 0, "no {name} in {metrics}");
     }
     let rules = include_str!("../../../config/alerts.yml");
     let words = rules.split(|c: char| !c.is_ascii_lowercase() && c != '_');

@@ -1,6 +1,6 @@
 //! The gRPC server, through clients that were made from its `.proto`.
 
-use std::{fs, path::Path, process::Command};
+use std::{fs, net::TcpStream, path::Path, process::Command};
 
 use gamenode::{
     LoginEnd,
@@ -14,7 +14,7 @@ use gamenode::{
     starter::Hero,
 };
 
-use crate::{realm::Realm, servers::run};
+use crate::{realm::Realm, servers::run, workload::wait_until};
 
 /// The Python of an environment with the standard gRPC tools, which the first run installs.
 fn python() -> Command {
@@ -87,8 +87,9 @@ async fn a_linking_server_serves_its_own_structs() {
     assert_eq!(ada.read(|hero| hero.profile.gold), 9);
 
     // The node outlives its listener.
-    let drained = server.drain();
+    let (address, drained) = (server.address(), server.drain());
     assert_eq!(ada.ended().await, LoginEnd::LoggedOut);
+    wait_until("the port is closed", || TcpStream::connect(address).is_err());
     drop((stream, client));
     drained.await.unwrap();
     node.players::<Hero>().update(id, |hero, _| hero.profile.gold += 1).await.unwrap();

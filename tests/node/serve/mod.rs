@@ -1,4 +1,6 @@
 //! What the listener serves.
 
+mod browser;
 mod console;
 mod grpc;
+mod probes;
