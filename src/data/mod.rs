@@ -1,6 +1,7 @@
 //! Tables, keys and values: what a player is made of below his typed state. No I/O.
 
 mod change;
+mod codec;
 mod coerce;
 mod column;
 mod frame;
@@ -16,9 +17,10 @@ mod value;
 pub use self::value::Value;
 pub(crate) use self::{
     change::{Cells, Edit, RowOp, RowOps},
+    codec::{decode, encode},
     coerce::Blank,
     column::Column,
-    frame::{Frame, FrameBuilder, FrameContents, decode, encode},
+    frame::{EncodedOp, Frame, FrameBuilder, FrameContents},
     id_pool::{IdBlock, IdPool},
     limit::{Charset, Limit},
     orm::{from_orm, kind_of, read_cell, to_orm},

@@ -106,7 +106,6 @@ async fn commit_until_done(batch: Batch, seat: Arc<Seat>) -> Option<(Duration, b
         let started = Instant::now();
         match batch.commit(&seat).await {
             Ok(sifted) => {
-                metrics::counter!("gamenode_write_back_rows_total").increment(batch.rows() as u64);
                 metrics::histogram!("gamenode_write_back_seconds").record(started.elapsed());
                 return Some((started.elapsed(), sifted));
             }

@@ -1,6 +1,6 @@
 //! Coalesces changes into at most one edit for each row. No I/O.
 
-use std::{hint::black_box, mem};
+use std::mem;
 
 use foldhash::HashMap;
 
@@ -56,6 +56,16 @@ impl Edits {
         self.tables[index] = Some(TableEdits { layout, rows: HashMap::default() });
     }
 
+    /// No edits, to the same tables.
+    pub(super) fn without_rows(&self) -> Self {
+        let empty = |table: &TableEdits| TableEdits {
+            layout: table.layout.clone(),
+            rows: HashMap::default(),
+        };
+        let tables = self.tables.iter().map(|table| table.as_ref().map(empty)).collect();
+        Self { tables, contradiction: None }
+    }
+
     pub(crate) fn layout(&self, table: TableId) -> Option<&Layout> {
         Some(&self.tables.get(usize::from(table))?.as_ref()?.layout)
     }
@@ -68,21 +78,6 @@ impl Edits {
     pub(super) fn tables(&self) -> Result<Vec<&TableEdits>> {
         let tables = self.tables.iter().flatten().filter(|table| !table.rows.is_empty());
         self.contradiction.clone().map_or_else(|| Ok(tables.collect()), Err)
-    }
-
-    /// Adds the next changes, which have `lengths` of `ops` each.
-    pub(super) fn add_run(&mut self, mut ops: &mut [RowOp], lengths: &[usize]) -> Result<()> {
-        // Look-ups that depend on nothing wait for memory together, and not one after the other.
-        for op in &*ops {
-            if let Some(Some(table)) = self.tables.get(usize::from(op.table)) {
-                black_box(
-                    table.rows.get(&op.key).map(|row| (row.owner, mem::discriminant(&row.edit))),
-                );
-            }
-        }
-        lengths
-            .iter()
-            .try_for_each(|&length| self.add(ops.split_off_mut(..length).unwrap_or_default()))
     }
 
     /// Adds the next change, whose tables have been learnt, and takes what it needs out of it.

@@ -10,6 +10,7 @@ mod parking;
 mod personal;
 mod plan;
 mod sieve;
+mod survivors;
 #[cfg(test)]
 mod tests;
 

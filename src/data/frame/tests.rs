@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::*;
 use crate::{
-    data::{Kind, Shape, Value},
+    data::{Edit, Kind, Shape, Value},
     error::ErrorKind,
     fixtures::{seeded, table},
 };
@@ -15,11 +15,11 @@ const GOLDEN: &[&[u8]] = &[
     &[1, 251, 44, 1, 1, 2, 18],
     b"\x03bag\x04hero\x02\x02id\x01v\x01\x00\x00",
     // A change of two ops on the row 7 of the player -1: an insert and an update.
-    &[2, 2, 1, 1, 1, 14, 0, 2, 1, 14, 0],
-    &[2, 1, 1, 1, 14, 1, 2, 0, 3, 0, 0, 0, 0, 0, 0, 0xf8, 0x3f, 1, 4, 2, 0xc3, 0xa9],
+    &[2, 6, 0, 2, 1, 1, 1, 14, 3, 1, 14, 0],
+    &[8, 1, 2, 1, 1, 1, 14, 0, 1, 13, 3, 0, 0, 0, 0, 0, 0, 0xf8, 0x3f, 4, 2, 0xc3, 0xa9],
     // Another: a delete and a put.
-    &[2, 2, 1, 1, 1, 14, 2],
-    &[2, 1, 1, 1, 14, 3, 2, 2, 253, 255, 255, 255, 255, 255, 255, 255, 255, 5, 1, 9],
+    &[2, 6, 2, 2, 1, 1, 1, 14, 0],
+    &[6, 3, 2, 1, 1, 1, 14, 13, 2, 253, 255, 255, 255, 255, 255, 255, 255, 255, 5, 1, 9],
 ];
 
 fn changes() -> Vec<Vec<RowOp>> {
@@ -55,6 +55,19 @@ fn a_frame_is_written_and_read_as_its_golden_bytes() {
     assert_eq!(builder.finish(300), golden);
     assert_eq!(read(&golden).unwrap(), changes());
     assert_eq!(read(&golden.open().unwrap().single(&changes()[1])).unwrap(), changes()[1..]);
+}
+
+#[test]
+fn keys_and_values_of_any_length_come_back() {
+    let tables = [table(2, "bag", Shape::Many, &[("id", Kind::Text), ("v", Kind::Text)], &[0], 0)];
+    for length in (235..260).chain(65_525..65_540) {
+        let text = Value::from("x".repeat(length));
+        let edit = Edit::Put(vec![text.clone()]);
+        let change = vec![RowOp { table: 2, owner: 1, key: [text].into_iter().collect(), edit }; 2];
+        let mut builder = FrameBuilder::default();
+        builder.push(&tables, &change);
+        assert_eq!(read(&builder.finish(1)).unwrap(), [change]);
+    }
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::{
     data::{Edit, Frame, FrameBuilder, Kind, Row, RowOp, Shape, Table, Value},
     error::ErrorKind,
     fixtures::{any_value, mutate, seeded, table},
-    write_back::{Batch, edits::Edits},
+    write_back::survivors::Survivors,
 };
 
 /// By the row's id. Column 1 is the owner.
@@ -62,11 +62,12 @@ fn coalesced_edits_come_to_what_their_changes_did() {
     let (mut random, tables) = (seeded(), things());
     let (mut played, mut stored) = (Rows::new(), Rows::new());
     for _ in 0..5000 {
-        let mut edits = Edits::default();
+        let mut survivors = Survivors::default();
         for number in 0..random.u64(1..4) {
             let frame = any_frame(&mut random, &tables, &mut played, number);
-            edits.open(&frame).unwrap().for_each_change(|change| edits.add(change)).unwrap();
+            survivors.add(&frame).unwrap();
         }
+        let edits = survivors.coalesce().unwrap();
         for (key, row) in edits.tables().unwrap().into_iter().flat_map(|table| &table.rows) {
             let id = key[0].as_int().unwrap();
             if row.replaces {
@@ -82,14 +83,15 @@ fn coalesced_edits_come_to_what_their_changes_did() {
 fn mutated_frames_under_a_right_checksum_are_added_or_called_damaged() {
     let (mut random, tables, mut added) = (seeded(), things(), 0);
     for _ in 0..10_000 {
-        let (mut rows, mut batch) = (Rows::new(), Batch::after(0));
+        let (mut rows, mut survivors) = (Rows::new(), Survivors::default());
         let mut frames = [1, 2].map(|number| any_frame(&mut random, &tables, &mut rows, number));
         let bytes = Arc::make_mut(&mut frames[random.usize(..2)].bytes);
         bytes.truncate(bytes.len() - 4);
         mutate(&mut random, bytes);
         bytes.extend(crc32fast::hash(bytes).to_le_bytes());
-        match frames.iter().try_for_each(|frame| batch.add(frame)) {
-            Ok(()) => added += 1,
+        let outcome = frames.iter().try_for_each(|frame| survivors.add(frame));
+        match outcome.and_then(|()| survivors.coalesce()) {
+            Ok(_) => added += 1,
             Err(error) => assert_eq!(error.kind(), ErrorKind::Damaged),
         }
     }
