@@ -1,8 +1,9 @@
 //! The field of a many-row table.
 
 mod part;
+mod sorted;
 
-use std::{collections::BTreeMap, fmt, sync::Arc};
+use std::{borrow::Cow, collections::BTreeMap, fmt, sync::Arc};
 
 use itertools::{EitherOrBoth, Itertools};
 use sea_orm::{
@@ -10,6 +11,7 @@ use sea_orm::{
     sea_query::{IntoValueTuple, ValueTuple},
 };
 
+use self::sorted::Sorted;
 use super::{Model, TableRow, table_row::key_columns};
 use crate::{
     data::{IdPool, Key, PlayerId, Value, from_orm},
@@ -38,7 +40,7 @@ pub struct Rows<M> {
 
 #[derive(Clone)]
 struct Settled<M> {
-    rows: BTreeMap<Key, M>,
+    rows: Sorted<M>,
     /// Here and not in the draft, so that players do not contend for its reference count.
     ids: Option<Arc<IdPool>>,
 }
@@ -64,16 +66,24 @@ impl<M: TableRow> Rows<M> {
 
     /// Every row.
     pub fn iter(&self) -> impl Iterator<Item = &M> {
-        self.entries().map(|(_, row)| row)
+        self.merged().map(|(_, row)| row)
     }
 
-    fn entries(&self) -> impl Iterator<Item = (&Key, &M)> {
-        let settled = self.settled.iter().flat_map(|settled| &settled.rows);
-        settled.merge_join_by(&self.edits, |a, b| a.0.cmp(b.0)).filter_map(|found| match found {
-            EitherOrBoth::Left(settled) => Some(settled),
+    /// Every row, with its key if it is among the edits.
+    fn merged(&self) -> impl Iterator<Item = (Option<&Key>, &M)> {
+        let settled = self.settled.iter().flat_map(|settled| settled.rows.iter());
+        let merged = settled.merge_join_by(&self.edits, |row, edit| self.key_of(row).cmp(edit.0));
+        merged.filter_map(|found| match found {
+            EitherOrBoth::Left(row) => Some((None, row)),
             EitherOrBoth::Right((key, edit)) | EitherOrBoth::Both(_, (key, edit)) => {
-                Some((key, edit.as_ref()?))
+                Some((Some(key), edit.as_ref()?))
             }
+        })
+    }
+
+    fn entries(&self) -> impl Iterator<Item = (Cow<'_, Key>, &M)> {
+        self.merged().map(|(key, row)| {
+            (key.map_or_else(|| Cow::Owned(self.key_of(row)), Cow::Borrowed), row)
         })
     }
 
@@ -184,14 +194,14 @@ impl<M: Model> Rows<M> {
     /// Removes every row for which `keep` is false.
     pub fn retain(&mut self, mut keep: impl FnMut(&M) -> bool) {
         let unwanted = self.entries().filter(|(_, row)| !keep(row));
-        let removals: Vec<_> = unwanted.map(|(key, _)| (key.clone(), None)).collect();
+        let removals: Vec<_> = unwanted.map(|(key, _)| (key.into_owned(), None)).collect();
         self.edits.extend(removals);
     }
 
     /// Every row, to change. This touches them all.
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut M> {
-        for (key, row) in self.settled.iter().flat_map(|settled| &settled.rows) {
-            self.edits.entry(key.clone()).or_insert_with(|| Some(row.clone()));
+        for row in self.settled.iter().flat_map(|settled| settled.rows.iter()) {
+            self.edits.entry(self.key_of(row)).or_insert_with(|| Some(row.clone()));
         }
         self.edits.values_mut().flatten()
     }

@@ -1,8 +1,8 @@
 //! How [`Rows`] are loaded, compared and settled.
 
-use std::{collections::BTreeMap, mem, sync::Arc};
+use std::{mem, sync::Arc};
 
-use super::{Rows, Settled, is_provisional};
+use super::{Rows, Settled, Sorted, is_provisional};
 use crate::{
     data::{Cascade, Key, Row, Shape, Value},
     error::{Error, Result},
@@ -10,11 +10,13 @@ use crate::{
 };
 
 impl<M: TableRow> Rows<M> {
-    /// None yet, but the player's.
-    fn owned(place: Place<'_>) -> Self {
-        let with_ids = |ids| Arc::new(Settled { rows: BTreeMap::new(), ids: Some(ids) });
-        let owner = Some((place.table.layout.owner, place.owner));
-        Self { settled: place.table.ids.clone().map(with_ids), owner, ..Self::new() }
+    /// The player's, with these `rows` settled.
+    fn owned(place: Place<'_>, rows: Vec<M>) -> Result<Self> {
+        let (column, ids) = (place.table.layout.owner, place.table.ids.clone());
+        let is_needed = !rows.is_empty() || ids.is_some();
+        let rows = Sorted::from_rows(Some(column), rows).ok_or_else(|| same_key(place))?;
+        let settled = is_needed.then(|| Arc::new(Settled { rows, ids }));
+        Ok(Self { settled, owner: Some((column, place.owner)), ..Self::new() })
     }
 
     /// Adds a row whose key no other may have.
@@ -27,17 +29,17 @@ impl<M: TableRow> Rows<M> {
 
     /// Makes rows that the game has put in the place of the draft the player's.
     fn take_over(&mut self, before: Option<&Self>, place: Place<'_>) -> Result<()> {
-        let mut owned = Self { fresh: self.fresh.take(), ..Self::owned(place) };
+        let mut owned = Self { fresh: self.fresh.take(), ..Self::owned(place, Vec::new())? };
         for (key, row) in self.entries() {
-            if is_provisional(key) && owned.pool_for(row).is_some() {
-                owned.edits.insert(key.clone(), Some(row.clone()));
+            if is_provisional(&key) && owned.pool_for(row).is_some() {
+                owned.edits.insert(key.into_owned(), Some(row.clone()));
             } else {
                 owned.put_new(place, row.clone())?;
             }
         }
         // Any row may be gone.
         for (key, _) in before.iter().flat_map(|before| before.entries()) {
-            owned.edits.entry(key.clone()).or_insert(None);
+            owned.edits.entry(key.into_owned()).or_insert(None);
         }
         *self = owned;
         Ok(())
@@ -49,13 +51,11 @@ impl<M: TableRow> Rows<M> {
             return;
         }
         // The state before has been dropped, so this copies only if the game keeps a clone.
-        let empty = || Arc::new(Settled { rows: BTreeMap::new(), ids: None });
+        let owner_column = self.owner_column();
+        let empty = || Arc::new(Settled { rows: Sorted::new(owner_column), ids: None });
         let settled = &mut Arc::make_mut(self.settled.get_or_insert_with(empty)).rows;
         for (key, edit) in mem::take(&mut self.edits) {
-            match edit {
-                Some(row) => settled.insert(key, row),
-                None => settled.remove(&key),
-            };
+            settled.set(&key, edit);
         }
     }
 
@@ -113,12 +113,11 @@ impl<M: TableRow> Part for Rows<M> {
     const SHAPE: Shape = Shape::Many;
 
     fn load(place: Place<'_>, rows: Vec<Row>) -> Result<Self> {
-        let mut loaded = Self::owned(place);
+        let mut models = Vec::with_capacity(rows.len());
         for row in rows {
-            loaded.put_new(place, M::from_row(place, row)?)?;
+            models.push(M::from_row(place, row)?);
         }
-        loaded.settle();
-        Ok(loaded)
+        Self::owned(place, models)
     }
 
     fn stored(&self) -> &dyn Stored {
@@ -139,7 +138,7 @@ impl<M: TableRow> Part for Rows<M> {
 
     fn cascade(&mut self, cascade: Cascade, columns: &[u16], is_orphan: &dyn Fn(&Key) -> bool) {
         let orphans = self.entries().filter(|(_, row)| is_orphan(&pick(*row, columns)));
-        let orphans: Vec<_> = orphans.map(|(key, row)| (key.clone(), row.clone())).collect();
+        let orphans: Vec<_> = orphans.map(|(key, row)| (key.into_owned(), row.clone())).collect();
         for (key, mut row) in orphans {
             // A field that cannot be NULL leaves an orphan, for which the update is refused.
             columns.iter().for_each(|&column| _ = row.set_cell(column, Value::Null));
