@@ -7,9 +7,8 @@ use itertools::Itertools;
 use super::{Place, calendar::Calendar, key::Scale, standing::HIDDEN_SEASON};
 use crate::{
     config::{BoardConfig, Config},
-    data::{Kind, Root, Shape, TableId},
+    data::{Kind, Root, Shape, TableId, Value},
     error::{Error, ErrorKind, Result},
-    store::Select,
 };
 
 /// A board's place among the configured ones.
@@ -75,18 +74,13 @@ impl Rules {
         self.of(root).map(|board| board.rules.name.as_str())
     }
 
-    /// Finds the scores that a player of `root` is loaded with, if he can have any.
-    pub(crate) fn select_scores(&self, root: &Root) -> Option<Select> {
-        let condition = self.of(root).map(|_| "board = ? AND season IN (?, ?, ?)").join(" OR ");
-        let values = self.of(root).flat_map(|board| {
+    /// Each board and season whose score a player of `root` is loaded with.
+    pub(crate) fn seasons_to_load(&self, root: &Root) -> impl Iterator<Item = [Value; 2]> {
+        self.of(root).flat_map(|board| {
             // Another node may have opened the next season a moment before this one does.
-            let open = board.rules.calendar.number();
-            let seasons = [HIDDEN_SEASON, open, open + 1].map(|season| i64::from(season).into());
-            std::iter::once(board.rules.name.as_str().into()).chain(seasons)
-        });
-        let select =
-            Select::table(root.scores_table(), &format!("({condition})"), values.collect());
-        (!condition.is_empty()).then_some(select)
+            let (name, open) = (board.rules.name.as_str(), board.rules.calendar.number());
+            [HIDDEN_SEASON, open, open + 1].map(|season| [name.into(), i64::from(season).into()])
+        })
     }
 }
 

@@ -52,7 +52,7 @@ pub(crate) struct ScoreDraft<'a> {
 pub(crate) type ScoreEdit = Box<dyn FnOnce(&mut ScoreDraft<'_>) -> Result<()> + Send>;
 
 impl Scores {
-    /// From the rows that [`Rules::select_scores`] found.
+    /// From his rows of the [`Rules::seasons_to_load`].
     pub(crate) fn load(rules: &Rules, rows: &[Row]) -> Self {
         let standing = |row: &Row| {
             let [board, season, _, rest @ ..] = &row[..] else { return None };

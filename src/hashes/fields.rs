@@ -38,8 +38,12 @@ pub(super) fn to_rows(table: &Table, fields: &[Field]) -> Option<Vec<Row>> {
             Some(vec![row])
         }
         Shape::Many => {
-            let rows = fields.iter().map(|(_, bytes)| decode(&mut bytes.as_slice()).ok());
-            rows.map(|row| row.filter(|row: &Row| row.len() == table.columns.len())).collect()
+            let mut rows = Vec::with_capacity(fields.len());
+            for (_, bytes) in fields {
+                let row = decode(&mut bytes.as_slice()).ok();
+                rows.push(row.filter(|row: &Row| row.len() == table.columns.len())?);
+            }
+            Some(rows)
         }
     }
 }

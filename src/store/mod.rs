@@ -6,7 +6,8 @@ mod sql;
 pub(crate) use self::{
     redis::{Link, Redis},
     sql::{
-        ColumnDefault, ColumnInfo, Constraints, Dialect, ForeignKey, IdSource, OnDelete, Query,
-        Select, Sql, TableInfo, Txn, Writes, despite_deadlocks, index_statement, quote, racing,
+        ColumnDefault, ColumnInfo, Constraints, Dialect, ForeignKey, IdSource, OnDelete, Probe,
+        Query, Select, Sql, TableInfo, Txn, Writes, despite_deadlocks, index_statement, quote,
+        racing,
     },
 };

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::{
     Tiers,
-    load::{RowsByPlayer, read_players, read_table},
+    load::read_players,
     presence::{Holder, Presence, SWEPT, UNSWEPT, Wanted},
 };
 use crate::{
@@ -17,7 +17,6 @@ use crate::{
     inbox::Envelope,
     pending::Reply,
     store::{Txn, racing},
-    write_back::Frozen,
 };
 
 /// Asks for a player's rows, which the asker then holds until he sends a `Release`.
@@ -80,9 +79,6 @@ impl Tiers {
         let (free, held): (Vec<_>, Vec<_>) =
             known.into_iter().partition(|player| player.holder.is_none_or(|holder| holder == me));
         let mut outcomes = ask_holders(&txn, root, &held, attempts).await?;
-        for frozen in Frozen::among(&txn, root.name(), &ids).await? {
-            outcomes.insert(frozen.who.1, Claimed::Settled(Err(frozen.refusal())));
-        }
         ids.retain(|id| !outcomes.contains_key(id));
 
         let loaded = self.load(&txn, root, &ids, &free).await?;
@@ -142,41 +138,29 @@ impl Tiers {
         ids: &[PlayerId],
         known: &[Presence],
     ) -> Result<Vec<(PlayerId, Result<Loaded>)>> {
-        let mut scores: RowsByPlayer = ids.iter().map(|&id| (id, Ok(Vec::new()))).collect();
-        let read_scores = async {
-            let Some(select) = self.rules.select_scores(root) else { return Ok(()) };
-            read_table(txn, root.scores_table(), &select, ids, &mut scores).await
-        };
-        let (mut cached, read) = tokio::join!(self.read_hashes(root, known), read_scores);
-        read?;
-        let mut once_keys = self.read_once_keys(txn, root, ids).await?;
+        let (mut cached, extras) =
+            tokio::join!(self.read_hashes(root, known), self.read_extras(txn, root, ids));
+        let mut extras = extras?;
         let uncached: Vec<_> = ids.iter().copied().filter(|id| !cached.contains_key(id)).collect();
         let mut stored = read_players(txn, root, &uncached).await?;
         metrics::counter!("gamenode_loads_total", "from" => "redis").increment(cached.len() as u64);
         metrics::counter!("gamenode_loads_total", "from" => "sql").increment(stored.len() as u64);
 
-        let mut letters = Envelope::wake(txn, root.name(), ids).await?;
         let known: HashMap<_, _> = known.iter().map(|player| (player.id, player)).collect();
         let assemble = |&id: &PlayerId| {
+            if let Some(frozen) = extras.frozen.iter().find(|frozen| frozen.who.1 == id) {
+                return Some((id, Err(frozen.refusal())));
+            }
             let before = known.get(&id);
             let (rows, version) = match cached.remove(&id) {
                 Some(rows) => (Ok(rows), before.and_then(|before| before.version)),
                 None => (stored.remove(&id)?, None),
             };
             let active_until = before.map_or(SWEPT, |before| before.active_until);
-            let scores = scores.remove(&id)?.map(|mut tables| tables.pop().unwrap_or_default());
-            let once_keys =
-                once_keys.remove(&id)?.map(|mut tables| tables.pop().unwrap_or_default());
-            let letters = letters.remove(&id).unwrap_or_default();
+            let letters = extras.letters.remove(&id).unwrap_or_default();
             let loaded = |rows| {
-                Ok(Loaded {
-                    rows,
-                    scores: scores?,
-                    letters,
-                    once_keys: once_keys?,
-                    version,
-                    active_until,
-                })
+                let (scores, once_keys) = (extras.scores.take(id)?, extras.once_keys.take(id)?);
+                Ok(Loaded { rows, scores, letters, once_keys, version, active_until })
             };
             Some((id, rows.and_then(loaded)))
         };

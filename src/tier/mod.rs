@@ -10,6 +10,7 @@ mod check;
 mod claim;
 mod demote;
 mod editor;
+mod extras;
 mod handover;
 mod load;
 mod look;

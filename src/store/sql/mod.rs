@@ -7,6 +7,7 @@ mod defaults;
 mod failure;
 mod hazards;
 mod ids;
+mod probe;
 mod retry;
 mod scored;
 mod select;
@@ -26,6 +27,7 @@ pub(crate) use self::{
     defaults::ColumnDefault,
     hazards::index_statement,
     ids::IdSource,
+    probe::Probe,
     retry::{despite_deadlocks, racing},
     select::Select,
     writes::Writes,
