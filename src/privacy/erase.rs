@@ -12,7 +12,7 @@ use crate::{
     hashes::HashStore,
     seat::Roster,
     store::{Query, despite_deadlocks, quote},
-    tier::{RootTable, Tombstone},
+    tier::{Holds, Tombstone},
     write_back::unpark_player,
 };
 
@@ -36,20 +36,20 @@ pub struct Erased {
 impl Realm {
     pub(super) async fn erase(&self, root: &str, id: PlayerId) -> Result<Erased> {
         let places = Places::read(&self.sql, root).await?;
-        let table = RootTable::new(self.sql.clone(), &self.config, root, places.id_column()?);
+        let holds = Holds::new(self.sql.clone(), &self.config, root, places.id_column()?);
         let erased_micros = Clock::default().now_micros();
         let tombstone = Tombstone { root: root.into(), id, erased_micros };
-        let token = match table.hold(id, HOLD_TIME).await {
+        let token = match holds.hold(id, HOLD_TIME).await {
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 let earlier = Tombstone::of(&self.sql, root, id).await?.ok_or(error)?;
                 return Ok(Erased { rows: 0, boards_updated: self.await_boards(&earlier).await });
             }
             token => token?,
         };
-        match despite_deadlocks(|| self.erase_held(&places, &table, token, &tombstone)).await {
+        match despite_deadlocks(|| self.erase_held(&places, &holds, token, &tombstone)).await {
             Ok(rows) => Ok(Erased { rows, boards_updated: self.await_boards(&tombstone).await }),
             Err(error) => {
-                table.release(id, token, i64::MAX).await.ok();
+                holds.release(id, token, i64::MAX).await.ok();
                 Err(error.during(format_args!("cannot erase {root} {id}")))
             }
         }
@@ -58,7 +58,7 @@ impl Realm {
     async fn erase_held(
         &self,
         places: &Places,
-        table: &RootTable,
+        holds: &Holds,
         token: i64,
         tombstone: &Tombstone,
     ) -> Result<u64> {
@@ -66,7 +66,7 @@ impl Realm {
         // They are a cache, so nothing is lost if the rest fails.
         self.remove_hashes(places, *id).await?;
         let txn = self.sql.begin().await?;
-        table.confirm(&txn, *id, token).await?;
+        holds.confirm(&txn, *id, token).await?;
         let mut rows = unpark_player(&txn, root, *id).await?;
         for share in places.shares(&txn, *id).await?.into_iter().rev() {
             let action = match share.table.as_str() {

@@ -12,6 +12,7 @@ mod demote;
 mod editor;
 mod extras;
 mod handover;
+mod holds;
 mod load;
 mod look;
 mod once;
@@ -36,7 +37,7 @@ pub(crate) use self::{
     actor::{Barrier, Request, TierActor},
     check::check_hashes,
     claim::{Claim, Loaded, not_found},
-    editor::RootTable,
+    holds::Holds,
     load::existing,
     look::account_column,
     once::ONCE_TABLE,

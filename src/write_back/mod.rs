@@ -4,6 +4,7 @@
 
 mod actor;
 mod batch;
+mod describe;
 mod edits;
 mod parked;
 mod parking;
@@ -18,9 +19,9 @@ pub use self::parking::{FrozenPlayer, ParkedGroup, Parking};
 pub(crate) use self::{
     actor::{Frames, MySqlWriterActor},
     batch::Batch,
+    describe::describe_changes,
     edits::Edits,
     parked::{Frozen, Stage},
-    parking::describe_changes,
     personal::{parked_rows_of, unpark_player},
     plan::Plan,
 };

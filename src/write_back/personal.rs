@@ -1,6 +1,6 @@
 //! One player's part of the parked changes, for exporting and erasing him.
 
-use super::{edits::Edits, parked, parking::describe_op};
+use super::{describe::describe_op, edits::Edits, parked};
 use crate::{
     data::{Frame, PlayerId, RowOp, Value},
     error::Result,
