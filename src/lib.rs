@@ -43,6 +43,7 @@
 //! | `store` | Connections to SQL and Redis |
 //! | `data` | Values, tables, changes and the frame format |
 //! | `threads` | The node's own threads |
+//! | `lookups` | Reads that overlapping callers share |
 //! | `pace` | How long deferred writes wait |
 //! | `config` | Settings |
 //! | `pending`, `clock`, `error` | The answer to a call, the time of day, and what can go wrong |
@@ -65,6 +66,7 @@ mod hashes;
 mod import;
 mod inbox;
 mod journal;
+mod lookups;
 mod mail;
 #[cfg(doctest)]
 mod manual;

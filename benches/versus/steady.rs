@@ -90,14 +90,15 @@ async fn measure(
     let (started, mut sent) = (Instant::now(), 0);
     while started.elapsed() < time || !meanwhile.is_finished() {
         ticks.recv().await;
-        for number in sent..(started.elapsed().as_secs_f64() * rate) as u64 {
+        let due_by_now = (started.elapsed().as_secs_f64() * rate) as u64;
+        for number in sent..due_by_now {
             let (run, due) = (run.clone(), started + Duration::from_secs_f64(number as f64 / rate));
             spawn_local(async move {
                 run.update(first + number).await;
                 run.latency_micros.borrow_mut().push(due.elapsed().as_micros() as u32);
             });
-            sent += 1;
         }
+        sent = due_by_now;
     }
     while (run.latency_micros.borrow().len() as u64) < sent {
         ticks.recv().await;

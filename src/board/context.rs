@@ -10,7 +10,6 @@ use super::{
     Entry,
     details::{Nicknames, Texts},
     live::{Live, Memory},
-    lookups::Lookups,
     meter::Meter,
     query::{Answer, Question, answer},
     ranks::Ranks,
@@ -22,6 +21,7 @@ use crate::{
     clock::Clock,
     data::PlayerId,
     error::{Error, ErrorKind, Result},
+    lookups::Lookups,
     seat::Seat,
     store::Sql,
 };
@@ -46,7 +46,7 @@ pub(super) struct BoardContext {
     pub(super) store_thread: ArbiterHandle,
     /// A viewer has neither.
     pub(super) live: Option<(Arc<Live>, Arc<Nicknames>)>,
-    pub(super) lookups: Lookups,
+    pub(super) lookups: Lookups<PlayerId, Arc<str>>,
     /// Lets a viewer read the whole board only once at a time.
     pub(super) reading: Mutex<()>,
 }
@@ -139,7 +139,7 @@ impl BoardContext {
         let mut names = self.known_names(&ids, own);
         if names.contains(&None) {
             let unknown = ids.iter().zip(&names).filter(|(_, name)| name.is_none());
-            let fetch = |ids| self.fetch_names(season, ids);
+            let fetch = |ids| self.fetch_names(season, ids).boxed();
             let found = self.lookups.share(unknown.map(|(id, _)| *id).collect(), fetch).await?;
             for (id, name) in ids.iter().zip(&mut names).filter(|(_, name)| name.is_none()) {
                 *name = found.get(id).cloned();

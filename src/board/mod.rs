@@ -4,7 +4,7 @@
 //! |---|---|
 //! | `handle`, `admin`, `walk`, `entry` | What the game calls, and what it gets |
 //! | `boards`, `import` | Opening boards for a node, a viewer or a bulk import |
-//! | `context`, `query`, `details`, `lookups`, `meter` | Answering from the index, the zsets or a closed season |
+//! | `context`, `query`, `details`, `meter` | Answering from the index, the zsets or a closed season |
 //! | `keeper`, `calendar` | Loading, and seasons |
 //! | `follower`, `duty` | Other nodes' scores, and which node writes the zsets |
 //! | `coordinator`, `live`, `moves` | Acknowledged scores on their way to the index and the zsets |
@@ -29,7 +29,6 @@ mod index;
 mod keeper;
 mod key;
 mod live;
-mod lookups;
 mod meter;
 mod moves;
 mod query;

@@ -25,22 +25,33 @@ pub(super) struct PlayerActor<S: PlayerState> {
     pub(super) home: Arc<Home<S>>,
     pub(super) id: PlayerId,
     pub(super) cell: Option<Arc<Cell<S>>>,
-    /// How to tell the holder of the current login that it has ended.
-    pub(super) login: Option<Arc<SetOnce<LoginEnd>>>,
+    pub(super) login: Option<Arc<Login<S>>>,
     pub(super) visits_seen: u32,
     pub(super) stay: Stay,
+    pub(super) waiting: Rare<Waiting>,
+}
+
+#[derive(Default)]
+pub(super) struct Waiting {
     /// The last visit that waited for a load which failed, and the error.
     pub(super) failed_load: Option<(u32, Error)>,
     /// Trades that wait for whoever has asked for him to have had his chance.
     pub(super) when_unpinned: Vec<Box<dyn FnOnce() + Send>>,
 }
 
-/// One login, as its handles know it.
+/// What most players never have. It is kept out of their actors, whose tasks grow in steps of
+/// 128 bytes.
+pub(super) type Rare<T> = Option<Box<T>>;
+
+/// Shared, because each clone of an `Addr` makes two allocations.
+pub(super) type Address<S> = Arc<Addr<PlayerActor<S>>>;
+
+/// One login, which the actor, its home and the game's handles share.
 pub(super) struct Login<S: PlayerState> {
-    pub(super) address: Addr<PlayerActor<S>>,
+    pub(super) address: Address<S>,
     pub(super) cell: Arc<Cell<S>>,
     pub(super) number: u32,
-    pub(super) ended: Arc<SetOnce<LoginEnd>>,
+    pub(super) ended: SetOnce<LoginEnd>,
 }
 
 /// The actor of a player who is now in memory, or the reason why he is not.
@@ -82,28 +93,20 @@ pub(super) struct End<S> {
 
 impl<S: PlayerState> PlayerActor<S> {
     pub(super) fn new(home: Arc<Home<S>>, id: PlayerId) -> Self {
-        let (cell, login, visits_seen, failed_load, when_unpinned) = Default::default();
-        Self {
-            home,
-            id,
-            cell,
-            login,
-            visits_seen,
-            stay: Stay::new(0, false),
-            failed_load,
-            when_unpinned,
-        }
+        let (cell, login, visits_seen, waiting) = Default::default();
+        Self { home, id, cell, login, visits_seen, stay: Stay::new(0, false), waiting }
     }
 
     /// Begins a login, which ends any earlier one.
-    pub(super) fn log_in(&mut self, context: &mut Context<Self>) -> Result<Login<S>> {
-        let cell = self.cell.clone().ok_or_else(Error::stopped)?;
+    pub(super) fn log_in(&mut self) -> Result<Arc<Login<S>>> {
+        let (cell, address) =
+            self.cell.clone().zip(self.home.address_of(self.id)).ok_or_else(Error::stopped)?;
         self.end_login(LoginEnd::SecondLogin);
         self.come_online(&cell);
-        let (number, ended) = (self.visits_seen, Arc::new(SetOnce::new()));
-        self.login = Some(ended.clone());
+        let number = self.visits_seen;
         Turn::take(&cell).state.login = Some(number);
-        let login = Login { address: context.address(), cell, number, ended };
+        let login = Arc::new(Login { address, cell, number, ended: SetOnce::new() });
+        self.login = Some(login.clone());
         self.home.set_login(self.id, Some(login.clone()));
         metrics::gauge!("gamenode_players_online").increment(1);
         Ok(login)
@@ -160,7 +163,7 @@ impl<S: PlayerState> PlayerActor<S> {
     }
 
     pub(super) fn receive(&mut self, visit: Visit<S>, context: &mut Context<Self>) {
-        if let Some(refusal) = &self.stay.frozen {
+        if let Some(refusal) = self.stay.frozen() {
             return visit.refuse(refusal.clone());
         }
         (visit.errand)(Ok((self, context)));
@@ -168,11 +171,11 @@ impl<S: PlayerState> PlayerActor<S> {
     }
 
     pub(super) fn end_login(&mut self, reason: LoginEnd) {
-        if let Some((ended, cell)) = self.login.take().zip(self.cell.as_ref()) {
-            Turn::take(cell).state.login = None;
-            self.stay.seen_seconds = Some(cell.used_seconds());
+        if let Some(login) = self.login.take() {
+            Turn::take(&login.cell).state.login = None;
+            self.stay.seen_seconds = Some(login.cell.used_seconds());
             self.home.set_login(self.id, None);
-            ended.set(reason).ok();
+            login.ended.set(reason).ok();
             metrics::gauge!("gamenode_players_online").decrement(1);
         }
     }
@@ -185,13 +188,6 @@ impl<S: PlayerState> PlayerActor<S> {
 impl<S: PlayerState> Visit<S> {
     pub(super) fn refuse(self, error: Error) {
         (self.errand)(Err(error));
-    }
-}
-
-impl<S: PlayerState> Clone for Login<S> {
-    fn clone(&self) -> Self {
-        let Self { address, cell, number, ended } = self;
-        Self { address: address.clone(), cell: cell.clone(), number: *number, ended: ended.clone() }
     }
 }
 
@@ -245,7 +241,7 @@ where
             if actor.is_logged_in_as(login) {
                 actor.update(edit, reply, context);
             } else {
-                let frozen = actor.stay.frozen.as_ref();
+                let frozen = actor.stay.frozen();
                 let frozen = frozen.map(|refusal| Error::new(ErrorKind::Closed, refusal));
                 let error = frozen.unwrap_or_else(|| actor.home.login_ended(actor.id));
                 actor.home.services.refuse(reply, error);

@@ -1,21 +1,24 @@
 //! Finds players by their account, and looks at them without logging them in.
 
-use super::{Player, Players, cell::guarded};
+use futures_util::FutureExt;
+
+use super::{Home, Player, Players, cell::guarded};
 use crate::{
     data::{PlayerId, Value},
     error::{Error, ErrorKind, Result},
     pending::Pending,
     state::{Load, PlayerState},
-    tier::account_column,
+    tier::{Tiers, account_column},
 };
 
 impl<S: PlayerState> Players<S> {
     /// The id of the player with this account, or [`NotFound`](ErrorKind::NotFound).
     ///
     /// The account is the column that `account` names under `[roots]`. SQL compares it.
+    /// Calls that overlap share a query.
     pub fn find(&self, account: impl Into<String>) -> Pending<PlayerId> {
-        let (tiers, root, account) = (self.tiers.clone(), self.home.root.clone(), account.into());
-        self.ask_stores(async move { tiers.find(&root, &account).await })
+        let (tiers, home, account) = (self.tiers.clone(), self.home.clone(), account.into());
+        self.ask_stores(async move { home.find(&tiers, &account).await })
     }
 
     /// Logs in the player with this account. If there is none, it first creates `newcomer()`, who
@@ -27,7 +30,7 @@ impl<S: PlayerState> Players<S> {
     ) -> Pending<Player<S>> {
         let (players, account) = (self.clone(), account.into());
         self.ask_stores(async move {
-            let id = match players.tiers.find(&players.home.root, &account).await {
+            let id = match players.home.find(&players.tiers, &account).await {
                 Err(error) if error.kind() == ErrorKind::NotFound => {
                     players.sign_up(&account, guarded(|| Ok::<_, Error>(newcomer()))?).await
                 }
@@ -47,12 +50,15 @@ impl<S: PlayerState> Players<S> {
         id: PlayerId,
         look: impl FnOnce(&S) -> T + Send + 'static,
     ) -> Pending<T> {
-        let (tiers, root) = (self.tiers.clone(), self.home.root.clone());
         if let Some(cell) = self.home.cell_of(id) {
             return Pending::ready(guarded(|| Ok(look(&cell.state.read()))));
         }
+        let (tiers, home) = (self.tiers.clone(), self.home.clone());
         self.ask_stores(async move {
-            let state = Load::state(root.game_tables(), id, tiers.look(&root, id).await?)?;
+            // Boxed, or the layout of this future would exceed the compiler's recursion limit.
+            let fetch = |ids| tiers.look(&home.root, ids).boxed();
+            let found = home.looks.share(vec![id], fetch).await?;
+            let state = Load::state(home.root.game_tables(), id, found[&id].clone()?)?;
             guarded(|| Ok(look(&state)))
         })
     }
@@ -65,7 +71,7 @@ impl<S: PlayerState> Players<S> {
         match self.create(newcomer).await {
             // Another call may have won the race. If not, something else of his is taken.
             Err(taken) if taken.kind() == ErrorKind::Conflict => {
-                let found = self.tiers.find(root, account).await;
+                let found = self.home.find(&self.tiers, account).await;
                 found.map_err(
                     |error| if error.kind() == ErrorKind::NotFound { taken } else { error },
                 )
@@ -87,6 +93,17 @@ impl<S: PlayerState> Players<S> {
             let result = job.await;
             intake.answered(1);
             result
+        })
+    }
+}
+
+impl<S: PlayerState> Home<S> {
+    async fn find(&self, tiers: &Tiers, account: &str) -> Result<PlayerId> {
+        let fetch = |accounts| tiers.find(&self.root, accounts).boxed();
+        let found = self.finds.share(vec![account.into()], fetch).await?;
+        found.get(account).cloned().unwrap_or_else(|| {
+            let root = self.root.name();
+            Err(Error::new(ErrorKind::NotFound, format_args!("no {root} has this account")))
         })
     }
 }

@@ -21,7 +21,7 @@ impl<S: PlayerState> Handler<Freeze> for PlayerActor<S> {
 
     fn handle(&mut self, Freeze { refusal, reply }: Freeze, context: &mut Context<Self>) {
         self.in_turn(context, move |actor, context| {
-            actor.stay.frozen = Some(refusal);
+            actor.stay.events().frozen = Some(refusal);
             actor.end_login(LoginEnd::Frozen);
             actor.leave_if_unused(context);
             let ack = Some(reply.hold(Ok(())));

@@ -17,7 +17,7 @@ pub struct Player<S: PlayerState> {
     pub(super) cell: Arc<Cell<S>>,
     pub(super) number: u32,
     services: Arc<Services>,
-    pub(super) rest: Arc<(Login<S>, Players<S>)>,
+    pub(super) rest: Arc<(Arc<Login<S>>, Players<S>)>,
 }
 
 /// Why a login ended.
@@ -43,7 +43,7 @@ pub enum LoginEnd {
 }
 
 impl<S: PlayerState> Player<S> {
-    pub(super) fn new(login: Login<S>, players: Players<S>) -> Self {
+    pub(super) fn new(login: Arc<Login<S>>, players: Players<S>) -> Self {
         let (cell, services) = (login.cell.clone(), players.home().services.clone());
         Self { cell, number: login.number, services, rest: Arc::new((login, players)) }
     }
@@ -130,8 +130,8 @@ impl<S: PlayerState> Player<S> {
 
     /// Resolves when this login ends.
     pub fn ended(&self) -> impl Future<Output = LoginEnd> + Send + use<S> {
-        let ended = Arc::clone(&self.rest.0.ended);
-        async move { *ended.wait().await }
+        let login = self.rest.0.clone();
+        async move { *login.ended.wait().await }
     }
 }
 

@@ -9,13 +9,13 @@ use std::{
     },
 };
 
-use actix::{Actor, Addr, ArbiterHandle, Recipient};
+use actix::{Actor, ArbiterHandle, Recipient};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::{
     Delivery, Departures, LoginEnd, Outcome, Players, Policy, Post, Tx,
-    actor::{Arrival, End, Host, Login, PlayerActor, Visit},
+    actor::{Address, Arrival, End, Host, Login, PlayerActor, Visit},
     cell::{Cell, Judge},
     freeze::Freeze,
     records::Records,
@@ -26,9 +26,10 @@ use crate::{
     board::{Rules, ScoreEdit},
     clock::Clock,
     config::TiersConfig,
-    data::{PlayerId, Root},
+    data::{PlayerId, Root, Row},
     error::{Error, ErrorKind, Result},
     journal::{Intake, SealHashes, Submission},
+    lookups::Lookups,
     pending::{Pending, Reply},
     seat::Seat,
     state::PlayerState,
@@ -69,13 +70,17 @@ pub(crate) struct Home<S: PlayerState> {
     pub(super) renewed_seconds: AtomicI64,
     /// Those who have logged in while they were in memory for an update.
     pub(super) unnoted_logins: Mutex<Vec<PlayerId>>,
+    /// The ids of accounts.
+    pub(super) finds: Lookups<String, Result<PlayerId>>,
+    /// The rows of players who are not in memory, by table.
+    pub(super) looks: Lookups<PlayerId, Result<Vec<Vec<Row>>>>,
 }
 
 pub(super) struct Resident<S: PlayerState> {
-    pub(super) address: Addr<PlayerActor<S>>,
+    pub(super) address: Address<S>,
     /// An actor may leave only when it has seen this many.
     visits_sent: u32,
-    pub(super) login: Option<Login<S>>,
+    pub(super) login: Option<Arc<Login<S>>>,
     /// While it is newer than SQL, or may become so.
     cell: Option<Arc<Cell<S>>>,
 }
@@ -144,6 +149,8 @@ impl<S: PlayerState> Home<S> {
             least_used_micros: AtomicI64::new(0),
             renewed_seconds: AtomicI64::new(services.clock.now_seconds()),
             unnoted_logins: Mutex::default(),
+            finds: Lookups::default(),
+            looks: Lookups::default(),
             services,
         }
     }
@@ -161,7 +168,7 @@ impl<S: PlayerState> Home<S> {
             let thread = &threads[id.cast_unsigned() as usize % threads.len()];
             let actor = PlayerActor::new(self.clone(), id);
             Resident {
-                address: PlayerActor::start_in_arbiter(thread, |_| actor),
+                address: Arc::new(PlayerActor::start_in_arbiter(thread, |_| actor)),
                 visits_sent: 0,
                 login: None,
                 cell: None,
@@ -191,7 +198,11 @@ impl<S: PlayerState> Home<S> {
         pending
     }
 
-    pub(super) fn login_of(&self, id: PlayerId) -> Option<Login<S>> {
+    pub(super) fn address_of(&self, id: PlayerId) -> Option<Address<S>> {
+        Some(self.residents.lock().get(&id)?.address.clone())
+    }
+
+    pub(super) fn login_of(&self, id: PlayerId) -> Option<Arc<Login<S>>> {
         self.residents.lock().get(&id)?.login.clone()
     }
 
@@ -205,7 +216,7 @@ impl<S: PlayerState> Home<S> {
         }
     }
 
-    pub(super) fn set_login(&self, id: PlayerId, login: Option<Login<S>>) {
+    pub(super) fn set_login(&self, id: PlayerId, login: Option<Arc<Login<S>>>) {
         if let Some(resident) = self.residents.lock().get_mut(&id) {
             self.logins.fetch_add(login.is_some().into(), Relaxed);
             self.logins.fetch_sub(resident.login.is_some().into(), Relaxed);

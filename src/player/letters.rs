@@ -57,7 +57,8 @@ impl<S: PlayerState> PlayerActor<S> {
                 break;
             }
         }
-        self.stay.letters_opened = Moment { at: Instant::now(), frame: self.last_frame() };
+        let now = Moment { at: Instant::now(), frame: self.last_frame() };
+        self.stay.events().letters_opened = Some(now);
         then(self, context);
     }
 
@@ -109,9 +110,9 @@ impl<S: PlayerState> Handler<Delivery> for PlayerActor<S> {
     fn handle(&mut self, Delivery { letters, read, reply }: Delivery, context: &mut Context<Self>) {
         self.in_turn(context, move |actor, context| {
             // An earlier read may show letters that he, or his last holder, has since applied.
-            let opened = actor.stay.letters_opened;
+            let opened = actor.stay.letters_opened();
             let is_current = read.at > opened.at && read.frame >= opened.frame;
-            if !is_current || actor.cell.is_none() || actor.stay.frozen.is_some() {
+            if !is_current || actor.cell.is_none() || actor.stay.frozen().is_some() {
                 return reply.send(Ok(()));
             }
             actor.open_letters(letters.into_iter(), context, Box::new(|_, _| reply.send(Ok(()))));

@@ -2,22 +2,25 @@
 
 use std::sync::{Arc, atomic::Ordering::SeqCst};
 
-use actix::{Addr, AsyncContext, Context, Handler, Message};
+use actix::{AsyncContext, Context, Handler, Message};
 
-use super::{actor::PlayerActor, cell::Cell};
+use super::{
+    actor::{Address, PlayerActor},
+    cell::Cell,
+};
 use crate::state::PlayerState;
 
 /// While one exists, the player is neither released nor handed over.
 pub(super) struct Pin<S: PlayerState> {
     pub(super) cell: Arc<Cell<S>>,
-    pub(super) address: Addr<PlayerActor<S>>,
+    pub(super) address: Address<S>,
 }
 
 /// The last pin has gone.
 struct Unpinned;
 
 impl<S: PlayerState> Pin<S> {
-    pub(super) fn new(cell: &Arc<Cell<S>>, address: Addr<PlayerActor<S>>) -> Self {
+    pub(super) fn new(cell: &Arc<Cell<S>>, address: Address<S>) -> Self {
         cell.pins.fetch_add(1, SeqCst);
         Self { cell: cell.clone(), address }
     }
@@ -40,7 +43,7 @@ impl<S: PlayerState> PlayerActor<S> {
     /// could keep him here for ever.
     pub(super) fn pin(&self, context: &Context<Self>) -> Option<Pin<S>> {
         let awaited = self.stay.wanted && self.login.is_none() && self.is_pinned();
-        self.cell.as_ref().filter(|_| !awaited).map(|cell| Pin::new(cell, context.address()))
+        self.cell.as_ref().filter(|_| !awaited).map(|cell| Pin::new(cell, context.address().into()))
     }
 }
 
@@ -58,7 +61,9 @@ impl<S: PlayerState> Handler<Unpinned> for PlayerActor<S> {
             } else {
                 actor.leave_if_unused(context);
             }
-            std::mem::take(&mut actor.when_unpinned).into_iter().for_each(|retry| retry());
+            if let Some(waiting) = &mut actor.waiting {
+                std::mem::take(&mut waiting.when_unpinned).into_iter().for_each(|retry| retry());
+            }
         });
     }
 }

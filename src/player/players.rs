@@ -63,7 +63,7 @@ impl<S: PlayerState> Players<S> {
         let (reply, pending) = Pending::channel();
         let (players, began) = (self.clone(), Instant::now());
         let errand = Box::new(move |host: Host<'_, S>| {
-            let login = host.and_then(|(actor, context)| actor.log_in(context));
+            let login = host.and_then(|(actor, _)| actor.log_in());
             match login {
                 Ok(_) => players.home.login_seconds.record(began.elapsed()),
                 Err(_) => metrics::counter!("gamenode_logins_failed_total").increment(1),

@@ -10,7 +10,7 @@ use tokio::time::{sleep, timeout};
 
 use super::{
     LoginEnd, Moment,
-    actor::{PlayerActor, Visit},
+    actor::{PlayerActor, Rare, Visit},
     cell::Cell,
     departures::Ticket,
     turn::Turn,
@@ -40,11 +40,16 @@ pub(super) struct Stay {
     noted: bool,
     /// Whether somebody else waits for him.
     pub(super) wanted: bool,
+    events: Rare<Events>,
+}
+
+/// What may happen during a stay.
+#[derive(Default)]
+pub(super) struct Events {
     leaving: Option<Ticket>,
     /// Why he can change no more, if his changes are being parked.
     pub(super) frozen: Option<Error>,
-    /// After this, SQL shows no letter as due that has been applied to him.
-    pub(super) letters_opened: Moment,
+    pub(super) letters_opened: Option<Moment>,
 }
 
 /// Another node or program waits for the player.
@@ -56,25 +61,32 @@ pub(super) struct LetGo {
 
 impl Stay {
     pub(super) fn new(active_until: i64, noted: bool) -> Self {
-        let (began, frozen) = (Instant::now(), None);
-        Self {
-            began,
-            letters_opened: Moment { at: began, frame: 0 },
-            active_until,
-            seen_seconds: None,
-            noted,
-            wanted: false,
-            leaving: None,
-            frozen,
-        }
+        let began = Instant::now();
+        Self { began, active_until, seen_seconds: None, noted, wanted: false, events: None }
+    }
+
+    pub(super) fn events(&mut self) -> &mut Events {
+        self.events.get_or_insert_default()
+    }
+
+    pub(super) fn frozen(&self) -> Option<&Error> {
+        self.events.as_ref()?.frozen.as_ref()
+    }
+
+    /// After this, SQL shows no letter as due that has been applied to him.
+    pub(super) fn letters_opened(&self) -> Moment {
+        let opened = self.events.as_ref().and_then(|events| events.letters_opened);
+        opened.unwrap_or(Moment { at: self.began, frame: 0 })
     }
 }
 
 impl<S: PlayerState> PlayerActor<S> {
     pub(super) fn load(&mut self, visit: Visit<S>, context: &mut Context<Self>) {
-        if let Some((last_visit, error)) = self.failed_load.take() {
+        if let Some(waiting) = &mut self.waiting
+            && let Some((last_visit, error)) = waiting.failed_load.take()
+        {
             if self.visits_seen != last_visit {
-                self.failed_load = Some((last_visit, error.clone()));
+                waiting.failed_load = Some((last_visit, error.clone()));
             }
             self.home.move_out(self.id, self.visits_seen);
             return visit.refuse(error);
@@ -110,7 +122,8 @@ impl<S: PlayerState> PlayerActor<S> {
     /// The visits that waited behind this one share its fate, or each would wait as long again.
     fn turn_away(&mut self, visit: Visit<S>, error: Error) {
         let last_visit = self.home.move_out(self.id, self.visits_seen);
-        self.failed_load = last_visit.filter(|_| error.is_retryable()).zip(Some(error.clone()));
+        self.waiting.get_or_insert_default().failed_load =
+            last_visit.filter(|_| error.is_retryable()).zip(Some(error.clone()));
         visit.refuse(error);
     }
 
@@ -149,8 +162,8 @@ impl<S: PlayerState> PlayerActor<S> {
     /// Once SQL has all his changes, and unless he has logged in again, releases the player.
     pub(super) fn leave_if_unused(&mut self, context: &mut Context<Self>) {
         let unused = self.login.is_none() && self.cell.is_some() && !self.is_pinned();
-        if unused && self.stay.leaving.is_none() {
-            self.stay.leaving = Some(self.home.services.departures.ticket());
+        if unused && self.stay.events().leaving.is_none() {
+            self.stay.events().leaving = Some(self.home.services.departures.ticket());
             self.await_commit(context);
         }
     }
@@ -159,7 +172,7 @@ impl<S: PlayerState> PlayerActor<S> {
         let committed = self.home.services.intake.committed(self.last_frame()).into_actor(self);
         context.spawn(committed.map(|committed, actor, context| {
             if committed.is_err() || actor.login.is_some() || actor.is_pinned() {
-                actor.stay.leaving = None;
+                actor.stay.events().leaving = None;
             } else if context.waiting() || !actor.release_if_stored(context) {
                 // actix polls this once more after a handler has begun to wait, as for SQL's
                 // judgement of a change. The release must not overtake that.
@@ -194,7 +207,7 @@ impl<S: PlayerState> PlayerActor<S> {
                 actor.home.report_move(actor.id, Tier::Online, tier);
             }
             let visited = actor.home.move_out(actor.id, actor.visits_seen).is_some();
-            actor.stay.leaving = None;
+            actor.stay.events().leaving = None;
             if visited && actor.stay.wanted {
                 context.wait(sleep(HANDOVER_HEAD_START).into_actor(actor));
             }

@@ -73,10 +73,10 @@ impl Rig {
         Self { home, tier, writer, committed, _database: database }
     }
 
-    fn log_in(&self) -> Pending<Login<Hero>> {
+    fn log_in(&self) -> Pending<Arc<Login<Hero>>> {
         let (reply, login) = Pending::channel();
         let errand = Box::new(move |host: Host<'_, Hero>| {
-            reply.send(host.and_then(|(actor, context)| actor.log_in(context)));
+            reply.send(host.and_then(|(actor, _)| actor.log_in()));
         });
         self.home.visit(ID, Visit { seen: true, errand });
         login
@@ -174,7 +174,7 @@ fn a_change_that_sql_must_judge_keeps_its_place_and_leaves_nothing_if_refused() 
         else {
             panic!("not a change")
         };
-        let cell = login.await.unwrap().cell;
+        let cell = login.await.unwrap().cell.clone();
         assert_eq!(cell.state.read().profile.gold, 11);
         reply.send(Err(Error::new(ErrorKind::Conflict, "taken")));
         assert_eq!(rename.await.unwrap_err().kind(), ErrorKind::Conflict);

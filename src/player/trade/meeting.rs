@@ -86,7 +86,7 @@ impl<S: PlayerState> Handler<Attend> for PlayerActor<S> {
             }
             let mut meeting = meeting.lock();
             meeting.absent -= 1;
-            meeting.refusal = meeting.refusal.take().or_else(|| actor.stay.frozen.clone());
+            meeting.refusal = meeting.refusal.take().or_else(|| actor.stay.frozen().cloned());
             let complete = meeting.absent == 0;
             match (meeting.trade.take_if(|_| complete), meeting.refusal.clone()) {
                 (Some(trade), Some(refusal)) => trade.refuse(refusal),

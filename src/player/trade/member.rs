@@ -84,7 +84,7 @@ impl<S: PlayerState> AnyMember for Member<S> {
 
     fn borrow_turn(&mut self) -> Option<Box<dyn AnySide + '_>> {
         let Party { home, id, login } = &self.party;
-        let current = || home.login_of(*id).map(|login| (login.cell, login.number));
+        let current = || home.login_of(*id).map(|login| (login.cell.clone(), login.number));
         let (cell, number) = login.clone().or_else(current)?;
         let turn = Turn::borrow(self.cell.insert(cell), number)?;
         Some(Box::new(Side::new(turn, &mut self.change, &mut self.busy)))
@@ -124,7 +124,10 @@ impl<S: PlayerState> AnyMember for Member<S> {
                     self.pinned(pin);
                     then(Ok(self));
                 }
-                None => actor.when_unpinned.push(Box::new(move || self.fetch(then))),
+                None => {
+                    let retry = Box::new(move || self.fetch(then));
+                    actor.waiting.get_or_insert_default().when_unpinned.push(retry);
+                }
             },
         });
         home.visit(id, Visit { seen: false, errand });

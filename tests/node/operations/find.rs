@@ -51,3 +51,24 @@ fn a_look_sees_a_player_in_any_tier_and_leaves_him_there() {
         );
     });
 }
+
+#[test]
+fn finds_and_looks_that_overlap_each_get_their_own_answer() {
+    Realm::in_each_mode(|realm| {
+        let players = realm.start().players::<Hero>();
+        let exists = |id: i64| id % 3 != 0;
+        let account = |id: i64| if id == 3 { "x".repeat(999) } else { format!("account {id}") };
+        let create = |id| players.create(Hero::new(account(id), "").with_id(id));
+        for created in Vec::from_iter((1..300).filter(|id| exists(*id)).map(create)) {
+            created.wait().unwrap();
+        }
+        players.promote(1..100, std::time::Duration::from_secs(60)).wait().unwrap();
+
+        let ask = |id| (id, players.find(account(id)), players.look(id, |hero| hero.profile.id));
+        for (id, found, seen) in Vec::from_iter((1..300).chain(250..300).map(ask)) {
+            let expected = if exists(id) { Ok(id) } else { Err(ErrorKind::NotFound) };
+            let answers = [found, seen].map(|answer| answer.wait().map_err(|error| error.kind()));
+            assert_eq!(answers, [expected; 2], "player {id}");
+        }
+    });
+}
