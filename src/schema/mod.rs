@@ -22,6 +22,9 @@ use crate::{
     store::{Sql, TableInfo, index_statement},
 };
 
+/// What the database says about each table, by name.
+type Catalog = foldhash::HashMap<String, TableInfo>;
+
 /// Who says which tables a root has.
 pub(crate) enum Tables {
     /// The game's struct.
@@ -73,12 +76,16 @@ pub(crate) async fn resolve(
     if tables.iter().any(|table| table.model == TypeId::of::<player::Model>()) {
         StarterMigrator::up(writer, None).await?;
     }
-    if create_tables {
-        for table in &tables {
-            create_if_missing(sql, table).await?;
+    // The catalog is slow to read, so each table is looked up once.
+    let mut catalog = Catalog::default();
+    for table in &tables {
+        let mut info = sql.describe(&table.layout.name).await?;
+        if create_tables && info.is_none() {
+            info = create(sql, table).await?;
         }
+        catalog.extend(info.map(|info| (info.name.clone(), info)));
     }
-    compare(sql, &tables).await?;
+    compare(&catalog, &tables)?;
 
     let (mut roots, mut next_id) = (Vec::new(), 0);
     for mut described in states {
@@ -87,11 +94,15 @@ pub(crate) async fn resolve(
         let game_table_count = described.len();
         described.extend(own_tables(&name)?);
         described.extend(logs.extract_if(.., |log| log.layout.root == name));
-        let (mut tables, mut infos) = (Vec::new(), Vec::new());
-        for table in described {
-            let info = describe(sql, &table.layout.name).await?;
-            tables.push(resolve_table(sql, clock, next_id, table, &info).await?);
-            infos.push(info);
+        for name in described.iter().map(|table| &table.layout.name) {
+            if !catalog.contains_key(name) {
+                catalog.insert(name.clone(), describe(sql, name).await?);
+            }
+        }
+        let infos = described.iter().map(|table| &catalog[&table.layout.name]).collect_vec();
+        let mut tables = Vec::new();
+        for (table, info) in described.into_iter().zip(&infos) {
+            tables.push(resolve_table(sql, clock, next_id, table, info).await?);
             next_id += 1;
         }
         for (index, info) in infos.iter().enumerate() {
@@ -100,7 +111,7 @@ pub(crate) async fn resolve(
         let nickname = config.roots.get(&name).and_then(|root| root.nickname.as_deref());
         let nickname = nickname.map(|column| mark_nickname(&mut tables[0], column)).transpose()?;
         let account = config.roots.get(&name).and_then(|root| root.account.as_deref());
-        let account = account.and_then(|column| unique_text(&tables[0], &infos[0], column));
+        let account = account.and_then(|column| unique_text(&tables[0], infos[0], column));
         roots.push(Arc::new(Root { account, tables, game_table_count, auto_increment, nickname }));
     }
     Ok(roots)
@@ -117,16 +128,17 @@ fn own_tables(root: &str) -> Result<Vec<Described>> {
     ])
 }
 
-async fn create_if_missing(sql: &Sql, table: &Described) -> Result<()> {
+/// Gives nothing for a table that has no entity to be made from.
+async fn create(sql: &Sql, table: &Described) -> Result<Option<TableInfo>> {
     let (name, owner) = (&table.layout.name, table.layout.column_name(table.layout.owner));
-    if let (Some(create), None) = (table.create, sql.describe(name).await?) {
-        let (_, writer) = sql.pools();
-        writer.execute(create(writer.get_database_backend()).if_not_exists()).await?;
-        if !describe(sql, name).await?.is_indexed_by(owner) {
-            writer.execute_unprepared(&index_statement(name, owner)).await?;
-        }
+    let (Some(statement), (_, writer)) = (table.create, sql.pools()) else { return Ok(None) };
+    writer.execute(statement(writer.get_database_backend()).if_not_exists()).await?;
+    let info = describe(sql, name).await?;
+    if info.is_indexed_by(owner) {
+        return Ok(Some(info));
     }
-    Ok(())
+    writer.execute_unprepared(&index_statement(name, owner)).await?;
+    sql.describe(name).await
 }
 
 async fn describe(sql: &Sql, table: &str) -> Result<TableInfo> {
@@ -141,11 +153,11 @@ fn missing(table: &str) -> String {
 }
 
 /// Names every mismatch at once, so that one round of corrections is enough.
-async fn compare(sql: &Sql, tables: &[&Described]) -> Result<()> {
+fn compare(catalog: &Catalog, tables: &[&Described]) -> Result<()> {
     let mut found = Vec::new();
     for table in tables {
-        match sql.describe(&table.layout.name).await? {
-            Some(info) => found.append(&mut mismatches(table, &info)),
+        match catalog.get(&table.layout.name) {
+            Some(info) => found.append(&mut mismatches(table, info)),
             None => found.push(missing(&table.layout.name)),
         }
     }
