@@ -1,19 +1,22 @@
 //! Closing seasons, and walking their final standings.
 
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use gamenode::{Clock, ErrorKind, Score, starter::Hero};
 
 use super::{eventually, ids, sign_up, submit_all};
 use crate::realm::Realm;
 
-const YEAR: Duration = Duration::from_secs(366 * 86_400);
+/// The calendar's average.
+const YEAR: Duration = Duration::from_secs(31_556_952);
 
 #[test]
 fn a_season_closes_on_schedule_or_at_the_next_start() {
     let realm = Realm::with_redis()
         .with_arena("seasons = { cron = '0 4 1 3 *', time_zone = 'Asia/Tokyo' }");
-    let clock = Clock::default();
+    // From about New Year's Day, so that a year holds one close whenever this runs.
+    let (clock, now) = (Clock::default(), UNIX_EPOCH.elapsed().unwrap().as_secs());
+    clock.advance(YEAR - Duration::from_secs(now % YEAR.as_secs()));
     let (node, board) = realm.start_arena(&clock);
     submit_all(&sign_up(&node, 3), |id| id);
 

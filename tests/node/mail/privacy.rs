@@ -96,7 +96,7 @@ fn a_player_is_exported_and_then_erased_from_everywhere() {
             assert_eq!(keys(id), Ok(Vec::<String>::new()));
             eventually(|| keys(bo.id()).unwrap().len() == 2);
             for notes in [0, 1].map(|turn| format!("game:board:{{arena}}:recent:{turn}")) {
-                assert_eq!(redis::cmd("HEXISTS").arg(notes).arg(id).query(&mut redis), Ok(false));
+                eventually(|| redis::cmd("HEXISTS").arg(&notes).arg(id).query(&mut redis) == Ok(0));
             }
         }
     });
