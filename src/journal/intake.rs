@@ -22,7 +22,7 @@ use crate::{
     data::{Frame, FrameBuilder, RowOp, Table},
     error::{Error, Result},
     hashes::Cached,
-    pending::Ack,
+    pending::{Ack, Reply},
 };
 
 /// A frame ends with the change that takes it past this.
@@ -184,6 +184,11 @@ impl Intake {
         frame
     }
 
+    /// Answers once every change that has been submitted so far is acknowledged.
+    pub(crate) fn answer_in_turn(&self, reply: Reply<()>) {
+        self.submit(Submission { ack: Some(reply.hold(Ok(()))), ..Submission::default() });
+    }
+
     /// The last frame that has a change in it.
     pub(crate) fn last_frame(&self) -> u64 {
         self.open.lock().last_frame()
@@ -208,6 +213,11 @@ impl Intake {
             self.wake(true);
         }
         self.committed(frame)
+    }
+
+    /// Like `commit`, for every change that has been submitted so far.
+    pub(crate) fn commit_all(&self) -> impl Future<Output = Result<()>> + use<> {
+        self.commit(self.last_frame())
     }
 
     /// Follows the last frame that SQL has.

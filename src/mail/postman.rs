@@ -168,7 +168,7 @@ impl Postman {
 
     /// Resolves when SQL has this node's changes so far.
     pub(super) async fn commit(&self) -> Result<()> {
-        self.tiers.intake.commit(self.tiers.intake.last_frame()).await
+        self.tiers.intake.commit_all().await
     }
 
     async fn sweep(&self) {

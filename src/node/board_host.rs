@@ -8,7 +8,7 @@ use crate::{
     board::{Host, ScoreEdit},
     data::PlayerId,
     error::{Error, Result},
-    journal::{Intake, Submission},
+    journal::Intake,
     pending::Pending,
     player::AnyHome,
 };
@@ -22,7 +22,7 @@ pub(super) struct BoardHost {
 impl Host for BoardHost {
     fn shown(&self) -> Pending<()> {
         let (reply, shown) = Pending::channel();
-        self.intake.submit(Submission { ack: Some(reply.hold(Ok(()))), ..Submission::default() });
+        self.intake.answer_in_turn(reply);
         shown
     }
 

@@ -58,7 +58,7 @@ impl Freezer {
             let freezing = players.iter().filter(|him| him.stage == Stage::Freezing);
             try_join_all(freezing.map(|him| home.freeze(him.who.1, him.refusal()))).await?;
             // After this the writer has parked all that they did.
-            intake.commit(intake.last_frame()).await?;
+            intake.commit_all().await?;
             let ids = players.iter().map(|him| him.who.1).sorted_unstable().collect_vec();
             self.boards.reread(root.name(), &ids).await?;
 

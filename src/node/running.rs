@@ -151,7 +151,7 @@ impl Running {
 
     pub(super) async fn flush(&self) -> Result<()> {
         let flush = async {
-            self.intake.commit(self.intake.last_frame()).await?;
+            self.intake.commit_all().await?;
             self.freezer.settle().await?;
             self.services.departures.wait().await;
             let (reply, written) = Pending::channel();
@@ -181,7 +181,7 @@ impl Running {
         };
         let (mut last, mut since) = (progress(), Instant::now());
         while last.0 > 0 && !self.stores.seat.is_lost() {
-            drop(self.intake.commit(self.intake.last_frame()));
+            drop(self.intake.commit_all());
             sleep(Duration::from_millis(2)).await;
             if progress() != last {
                 (last, since) = (progress(), Instant::now());

@@ -15,7 +15,6 @@ use super::{
 use crate::{
     data::PlayerId,
     error::{Error, ErrorKind, Result},
-    journal::Submission,
     pending::Reply,
     state::PlayerState,
 };
@@ -269,8 +268,7 @@ impl<S: PlayerState> Handler<End<S>> for PlayerActor<S> {
                 actor.leave_if_unused(context);
             }
             if let Some(reply) = reply {
-                let ack = Some(reply.hold(Ok(())));
-                actor.home.services.intake.submit(Submission { ack, ..Submission::default() });
+                actor.home.services.intake.answer_in_turn(reply);
             }
         });
     }

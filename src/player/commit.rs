@@ -44,7 +44,7 @@ impl Services {
         self.play_threads[0].spawn(async move {
             let committed = async {
                 acknowledged.await?;
-                intake.commit(intake.last_frame()).await?;
+                intake.commit_all().await?;
                 // A frame also counts as committed when a change in it has been parked.
                 for (root, id) in players {
                     if let Some(frozen) =

@@ -3,7 +3,7 @@
 use actix::{Context, Handler, Message};
 
 use super::{LoginEnd, actor::PlayerActor};
-use crate::{error::Error, journal::Submission, pending::Reply, state::PlayerState};
+use crate::{error::Error, pending::Reply, state::PlayerState};
 
 /// Answered once he can change no more, and the boards show all that he has done.
 pub(super) struct Freeze {
@@ -24,8 +24,7 @@ impl<S: PlayerState> Handler<Freeze> for PlayerActor<S> {
             actor.stay.events().frozen = Some(refusal);
             actor.end_login(LoginEnd::Frozen);
             actor.leave_if_unused(context);
-            let ack = Some(reply.hold(Ok(())));
-            actor.home.services.intake.submit(Submission { ack, ..Submission::default() });
+            actor.home.services.intake.answer_in_turn(reply);
         });
     }
 }

@@ -28,7 +28,7 @@ use crate::{
     config::TiersConfig,
     data::{PlayerId, Root, Row},
     error::{Error, ErrorKind, Result},
-    journal::{Intake, SealHashes, Submission},
+    journal::{Intake, SealHashes},
     lookups::Lookups,
     pending::{Pending, Reply},
     seat::Seat,
@@ -261,8 +261,7 @@ impl<S: PlayerState> AnyHome for Home<S> {
         match self.residents.lock().get(&id) {
             Some(resident) => resident.address.do_send(Freeze { refusal, reply }),
             None => {
-                let ack = Some(reply.hold(Ok(())));
-                self.services.intake.submit(Submission { ack, ..Submission::default() });
+                self.services.intake.answer_in_turn(reply);
             }
         }
         frozen
