@@ -44,7 +44,6 @@
 //! | `data` | Values, tables, changes and the frame format |
 //! | `threads` | The node's own threads |
 //! | `lookups` | Reads that overlapping callers share |
-//! | `pace` | How long deferred writes wait |
 //! | `config` | Settings |
 //! | `pending`, `clock`, `error` | The answer to a call, the time of day, and what can go wrong |
 //!
@@ -72,7 +71,6 @@ mod mail;
 mod manual;
 mod node;
 pub mod operate;
-mod pace;
 mod pending;
 mod player;
 mod privacy;

@@ -2,28 +2,29 @@
 
 mod board;
 mod bounds;
-mod faults;
+pub(crate) mod faults;
 mod mail;
 mod mistake;
 mod schedule;
 mod serve;
 mod tiers;
 mod url;
+mod write_back;
 
 use std::{collections::BTreeMap, env, fs, io, path::Path, str::FromStr, time::Duration};
 
 use serde::Deserialize;
 
-pub(crate) use self::faults::Faults;
+pub(crate) use self::faults::{Fault, Faults};
 pub use self::{
     board::{BoardConfig, Grade, Operator, Order, Ties},
     bounds::Bounds,
-    faults::Fault,
     mail::MailConfig,
     schedule::Schedule,
     serve::ServeConfig,
     tiers::TiersConfig,
     url::ServerUrl,
+    write_back::WriteBackConfig,
 };
 use crate::error::{Error, Result};
 
@@ -59,19 +60,6 @@ pub struct Config {
     pub roots: BTreeMap<String, RootConfig>,
     /// The boards, by name.
     pub boards: BTreeMap<String, BoardConfig>,
-}
-
-/// When changes reach SQL.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct WriteBackConfig {
-    /// How long a change waits on a quiet node.
-    #[serde(with = "humantime_serde")]
-    pub quiet_delay: Duration,
-    /// How long it waits at most on a busy one.
-    #[serde(with = "humantime_serde")]
-    pub max_delay: Duration,
 }
 
 /// When the node refuses work.
@@ -148,11 +136,7 @@ impl Config {
     /// Refuses settings that cannot work. The fields are public, so a start checks them again.
     pub(crate) fn check(&self) -> Result<()> {
         check_name("realm", &self.realm)?;
-        let WriteBackConfig { quiet_delay, max_delay } = self.write_back;
-        if quiet_delay > max_delay || max_delay > Duration::from_secs(3600) {
-            let rule = "write_back.max_delay must lie between write_back.quiet_delay and an hour";
-            return Err(Error::invalid(rule));
-        }
+        self.write_back.check()?;
         if self.limits.updates_in_flight == 0 || self.limits.backlog_mib == 0 {
             return Err(Error::invalid("a value under [limits] must be at least 1"));
         }
@@ -221,12 +205,6 @@ impl Default for Config {
             roots: [("player".into(), player)].into(),
             boards: board::starter_boards(),
         }
-    }
-}
-
-impl Default for WriteBackConfig {
-    fn default() -> Self {
-        Self { quiet_delay: Duration::from_secs(1), max_delay: Duration::from_secs(5) }
     }
 }
 

@@ -11,7 +11,6 @@ use crate::{
     config::WriteBackConfig,
     error::Result,
     hashes::{Cached, Version},
-    pace,
     pending::Reply,
 };
 
@@ -107,9 +106,7 @@ impl HashQueue {
             return self.next_flushes.drain(..).for_each(|reply| reply.send(Ok(())));
         }
         let waited = now - *self.next_since.get_or_insert(now);
-        if waited >= pace::delay_after(self.round_work, self.config)
-            || !self.next_flushes.is_empty()
-        {
+        if waited >= self.config.delay_after(self.round_work) || !self.next_flushes.is_empty() {
             self.round = mem::take(&mut self.next_round);
             self.round_flushes = mem::take(&mut self.next_flushes);
             (self.round_work, self.next_since) = (Duration::ZERO, None);

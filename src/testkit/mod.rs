@@ -26,4 +26,4 @@ pub use self::{
     node::{TestNode, eventually},
     store::TestStore,
 };
-pub use crate::{config::Fault, player::TierRequest};
+pub use crate::{config::faults::Fault, player::TierRequest};

@@ -10,7 +10,7 @@ use actix::prelude::*;
 use tokio::sync::{Notify, watch};
 
 use super::Batch;
-use crate::{config::WriteBackConfig, data::Frame, pace, seat::Seat};
+use crate::{config::WriteBackConfig, data::Frame, seat::Seat};
 
 const FIRST_RETRY_DELAY: Duration = Duration::from_millis(50);
 const LONGEST_RETRY_DELAY: Duration = Duration::from_secs(1);
@@ -58,7 +58,7 @@ impl MySqlWriterActor {
             waiting: VecDeque::new(),
             last_frame: 0,
             urgent_through: 0,
-            delay: pace::delay_after(Duration::ZERO, config),
+            delay: config.delay_after(Duration::ZERO),
             timer: None,
             writing: false,
         }
@@ -92,7 +92,7 @@ impl MySqlWriterActor {
             }
             metrics::histogram!("gamenode_write_back_lag_seconds").record(since.elapsed());
             actor.writing = false;
-            actor.delay = pace::delay_after(work, actor.config);
+            actor.delay = actor.config.delay_after(work);
             actor.committed.send_replace(last_frame);
             actor.write_if_due(context);
         }));

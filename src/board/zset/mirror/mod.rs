@@ -25,7 +25,6 @@ use crate::{
     clock::Clock,
     config::WriteBackConfig,
     error::{Error, Result},
-    pace,
     seat::Seat,
     store::Redis,
 };
@@ -203,7 +202,7 @@ impl Mirror {
             self.top_is_stale = true;
         }
         self.last_write = Instant::now();
-        self.delay = pace::delay_after(started.elapsed(), self.pace).max(SHORTEST_DELAY);
+        self.delay = self.pace.delay_after(started.elapsed()).max(SHORTEST_DELAY);
         if self.building.buckets.is_empty() && indexed_size.is_some_and(|size| size != self.size) {
             return Err(Error::unavailable("the zsets and the index differ in size"));
         }
