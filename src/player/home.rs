@@ -9,49 +9,29 @@ use std::{
     },
 };
 
-use actix::{Actor, ArbiterHandle, Recipient};
+use actix::Actor;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::{
-    Delivery, Departures, LoginEnd, Outcome, Players, Policy, Post, Tx,
+    Delivery, LoginEnd, Outcome, Players, Policy, Services, Tx,
     actor::{Address, Arrival, End, Host, Login, PlayerActor, Visit},
-    cell::{Cell, Judge},
+    cell::Cell,
     freeze::Freeze,
     records::Records,
     tiering::MoveCounters,
     turn::Busy,
 };
 use crate::{
-    board::{Rules, ScoreEdit},
-    clock::Clock,
-    config::TiersConfig,
+    board::ScoreEdit,
     data::{PlayerId, Root, Row},
     error::{Error, ErrorKind, Result},
-    journal::{Intake, SealHashes},
     lookups::Lookups,
-    pending::{Pending, Reply},
-    seat::Seat,
+    pending::Pending,
     state::PlayerState,
     threads::Threads,
-    tier::{LastLogin, Request, Residents, Tiers},
+    tier::{LastLogin, Residents, Tiers},
 };
-
-/// What a player's actor works with.
-#[derive(Clone)]
-pub(crate) struct Services {
-    pub(crate) intake: Arc<Intake>,
-    pub(crate) rules: Arc<Rules>,
-    pub(crate) clock: Clock,
-    pub(crate) post: Arc<Post>,
-    pub(crate) tiers: TiersConfig,
-    pub(crate) seat: Arc<Seat>,
-    pub(crate) tier: Recipient<Request>,
-    /// Absent without Redis.
-    pub(crate) hashes: Option<Recipient<SealHashes>>,
-    pub(crate) play_threads: Vec<ArbiterHandle>,
-    pub(crate) departures: Departures,
-}
 
 /// The players of one root who are in memory, or on their way in or out.
 pub(crate) struct Home<S: PlayerState> {
@@ -107,28 +87,6 @@ pub(crate) trait AnyHome: Any + Residents {
     fn len(&self) -> usize;
     /// For a node whose actors are gone: tells the holders of the remaining logins.
     fn clear(&self);
-}
-
-impl Services {
-    pub(super) fn judge(&self) -> Judge<'_> {
-        Judge {
-            rules: &self.rules,
-            clock: &self.clock,
-            post: &self.post,
-            limits: self.intake.limits(),
-        }
-    }
-
-    /// Answers an admitted update that never ran. It saw nothing, so it need not wait its turn.
-    pub(super) fn refuse<T: Send, E: From<Error> + Send>(&self, reply: Reply<T, E>, error: Error) {
-        self.intake.answered(1);
-        reply.send(Err(error.into()));
-    }
-
-    /// Refuses new work once the node is shutting down or has been replaced.
-    pub(super) fn check_running(&self) -> Result<()> {
-        if self.seat.is_lost() { Err(Seat::replaced()) } else { self.intake.check_open() }
-    }
 }
 
 impl<S: PlayerState> Home<S> {

@@ -20,6 +20,7 @@ mod patch;
 mod schema;
 mod sheet;
 mod snapshot;
+mod steps;
 mod trade;
 mod typed;
 
@@ -154,7 +155,7 @@ pub(super) fn run_steps<S: PlayerState>(
     tx: &mut Tx<'_>,
     steps: Vec<Step>,
 ) -> Result<Vec<Value>> {
-    Ok(sheet::run(state, tx, Patch::new(steps))?.results)
+    Ok(steps::run(state, tx, Patch::new(steps))?.results)
 }
 
 impl<S: PlayerState> From<Players<S>> for Records {

@@ -1,123 +1,23 @@
-//! Runs the steps of a patch on the draft of any state. No I/O.
+//! Reads and writes one table of a draft by keys and the names of columns. No I/O.
 
 use itertools::Itertools;
 
-use super::{NewRow, Patch, PatchError, Patched, Snapshot, Step, Value, schema::key_columns};
+use super::{NewRow, PatchError, Value, schema::key_columns};
 use crate::{
-    data::{Key, PlayerId, Root, Row, RowOps, Shape, Table},
+    data::{Key, PlayerId, Root, Row, Shape, Table},
     error::{Error, ErrorKind, Result},
-    player::Tx,
-    state::{Diff, Load, Place, PlayerState, Stored},
-    tier::account_column,
+    state::{Place, PlayerState, Stored},
 };
 
 /// One player's rows in one table of a draft.
-struct Sheet<'a> {
-    table: &'a Table,
+pub(super) struct Sheet<'a> {
+    pub(super) table: &'a Table,
     owner: PlayerId,
-    rows: &'a mut dyn Stored,
-}
-
-/// The body of an update.
-pub(super) fn apply<S: PlayerState>(
-    state: &mut S,
-    tx: &mut Tx<'_>,
-    mut patch: Patch,
-) -> Result<Patched, PatchError> {
-    if patch.await_sql {
-        tx.await_sql_commit();
-    }
-    match patch.once_key.take() {
-        Some(key) => tx.once(key, |tx| run(state, tx, patch)),
-        None => run(state, tx, patch),
-    }
-}
-
-/// Leaves `once_key` and `await_sql` to its caller.
-pub(super) fn run<S: PlayerState>(
-    state: &mut S,
-    tx: &mut Tx<'_>,
-    patch: Patch,
-) -> Result<Patched, PatchError> {
-    let (root, id) = (tx.root, tx.id);
-    if patch.if_version.is_some_and(|wanted| wanted != Snapshot::of(root, id, state).version()) {
-        return Err(PatchError::Stale);
-    }
-    let before = patch.wants_version.then(|| state.draft());
-    let mut patched = Patched { results: Vec::with_capacity(patch.steps.len()), version: None };
-    for step in patch.steps {
-        patched.results.push(match step {
-            Step::Get { table, key, column } => {
-                let sheet = Sheet::open(root, id, state, &table)?;
-                let column = column_named(sheet.table, &column)?;
-                sheet.rows.value(&sheet.key(key)?, column).unwrap_or_default()
-            }
-            Step::Set { table, key, column, value } => {
-                let mut sheet = Sheet::open(root, id, state, &table)?;
-                sheet.set(&sheet.key(key)?, column_named(sheet.table, &column)?, value)?
-            }
-            Step::Add { table, key, column, amount, floor } => {
-                let mut sheet = Sheet::open(root, id, state, &table)?;
-                sheet.add(&sheet.key(key)?, column_named(sheet.table, &column)?, amount, floor)?
-            }
-            Step::Insert(row) => Sheet::open(root, id, state, &row.table)?.insert(row)?,
-            Step::Put(row) => Sheet::open(root, id, state, &row.table)?.put(row)?,
-            Step::Delete { table, key } => {
-                let mut sheet = Sheet::open(root, id, state, &table)?;
-                sheet.delete(&sheet.key(key)?).map(|()| Value::Null)?
-            }
-            Step::Clear { table } => {
-                Sheet::open(root, id, state, &table)?.clear().map(|()| Value::Null)?
-            }
-            Step::Submit { board, score } => tx.submit(&board, score).map(|()| Value::Null)?,
-        });
-    }
-    if let Some(before) = before {
-        // Comparing is what stamps rows and follows foreign keys, and the version must show that.
-        Diff::new(root.game_tables(), id, &mut RowOps::new()).compare(Some(&before), state)?;
-        patched.version = Some(Snapshot::of(root, id, state).version());
-    }
-    Ok(patched)
-}
-
-/// The state of a player who has yet to be created, perhaps with an `account` that `rows` lack.
-pub(super) fn newcomer<S: PlayerState>(
-    root: &Root,
-    mut rows: Vec<NewRow>,
-    account: Option<&str>,
-) -> Result<S> {
-    if !rows.iter().any(|row| table_named(root, &row.table) == Ok(0)) {
-        rows.push(NewRow::new(root.name(), []));
-    }
-    let tables = root.game_tables();
-    let (mut loaded, mut later) = (vec![Vec::new(); tables.len()], Vec::new());
-    for row in rows {
-        let position = table_named(root, &row.table)?;
-        let table = &tables[position];
-        match (table.shape, loaded[position].is_empty()) {
-            (Shape::Many, _) => later.push(row),
-            (Shape::One, true) => {
-                let mut cells = cells(table, row)?;
-                if let (0, Some(account)) = (position, account) {
-                    cells.insert(0, (account_column(root)?, account.into()));
-                }
-                loaded[position].push(whole_row(table, 0, cells)?);
-            }
-            (Shape::One, false) => {
-                let twice = format_args!("a player has only one row of {}", row.table);
-                return Err(Error::invalid(twice));
-            }
-        }
-    }
-    let mut state: S = Load::state(tables, 0, loaded)?;
-    for row in later {
-        Sheet::open(root, 0, &mut state, &row.table)?.insert(row)?;
-    }
-    Ok(state)
+    pub(super) rows: &'a mut dyn Stored,
 }
 
 impl<'a> Sheet<'a> {
-    fn open(
+    pub(super) fn open(
         root: &'a Root,
         owner: PlayerId,
         state: &'a mut impl PlayerState,
@@ -127,7 +27,7 @@ impl<'a> Sheet<'a> {
         Ok(Self { table: &root.tables[position], owner, rows: state.part_mut(position) })
     }
 
-    fn key(&self, parts: Vec<Value>) -> Result<Key> {
+    pub(super) fn key(&self, parts: Vec<Value>) -> Result<Key> {
         let (table, columns) = (self.table, key_columns(self.table));
         if parts.len() != columns.clone().count() {
             let names = columns.map(|column| table.layout.column_name(column)).join(", ");
@@ -143,7 +43,7 @@ impl<'a> Sheet<'a> {
         self.rows.value(key, self.table.layout.owner).is_some()
     }
 
-    fn set(&mut self, key: &Key, column: u16, value: Value) -> Result<Value> {
+    pub(super) fn set(&mut self, key: &Key, column: u16, value: Value) -> Result<Value> {
         self.table.check_changeable(column)?;
         let value = self.table.accept(column, value)?;
         match self.rows.set(key, column, value.clone()) {
@@ -155,7 +55,7 @@ impl<'a> Sheet<'a> {
         }
     }
 
-    fn add(
+    pub(super) fn add(
         &mut self,
         key: &Key,
         column: u16,
@@ -187,11 +87,11 @@ impl<'a> Sheet<'a> {
         Ok(self.set(key, column, sum)?)
     }
 
-    fn insert(&mut self, row: NewRow) -> Result<Value> {
+    pub(super) fn insert(&mut self, row: NewRow) -> Result<Value> {
         self.store(whole_row(self.table, self.owner, cells(self.table, row)?)?)
     }
 
-    fn put(&mut self, row: NewRow) -> Result<Value> {
+    pub(super) fn put(&mut self, row: NewRow) -> Result<Value> {
         let (table, cells) = (self.table, cells(self.table, row)?);
         let part = |column| cells.iter().find(|cell| cell.0 == column).map(|cell| cell.1.clone());
         let key: Option<Key> = key_columns(table).map(part).collect();
@@ -223,7 +123,7 @@ impl<'a> Sheet<'a> {
         Ok(ids.and_then(|ids| self.rows.value(&key, ids.column)).unwrap_or_default())
     }
 
-    fn delete(&mut self, key: &Key) -> Result<()> {
+    pub(super) fn delete(&mut self, key: &Key) -> Result<()> {
         if !self.has(key) {
             return Err(self.missing(key));
         }
@@ -233,7 +133,7 @@ impl<'a> Sheet<'a> {
         Ok(())
     }
 
-    fn clear(&mut self) -> Result<()> {
+    pub(super) fn clear(&mut self) -> Result<()> {
         let keys = self.rows.project(&key_columns(self.table).collect_vec());
         keys.iter().try_for_each(|key| self.delete(key))
     }
@@ -251,7 +151,7 @@ impl<'a> Sheet<'a> {
     }
 }
 
-fn table_named(root: &Root, name: &str) -> Result<usize> {
+pub(super) fn table_named(root: &Root, name: &str) -> Result<usize> {
     let names = || root.game_tables().iter().map(|table| &table.layout.name);
     names().position(|known| name.is_empty() || known == name).ok_or_else(|| {
         let (root, known) = (root.name(), names().join(", "));
@@ -262,7 +162,7 @@ fn table_named(root: &Root, name: &str) -> Result<usize> {
     })
 }
 
-fn column_named(table: &Table, name: &str) -> Result<u16> {
+pub(super) fn column_named(table: &Table, name: &str) -> Result<u16> {
     table.layout.column(name).ok_or_else(|| {
         let (table, known) = (&table.layout.name, table.layout.columns.join(", "));
         Error::invalid(format_args!(
@@ -272,7 +172,7 @@ fn column_named(table: &Table, name: &str) -> Result<u16> {
     })
 }
 
-fn cells(table: &Table, row: NewRow) -> Result<Vec<(u16, Value)>> {
+pub(super) fn cells(table: &Table, row: NewRow) -> Result<Vec<(u16, Value)>> {
     let cell = |(name, value): (String, Value)| {
         let column = column_named(table, &name)?;
         Ok((column, table.accept(column, value)?))
@@ -281,7 +181,7 @@ fn cells(table: &Table, row: NewRow) -> Result<Vec<(u16, Value)>> {
 }
 
 /// Fills in the columns that `cells` leave out.
-fn whole_row(table: &Table, owner: PlayerId, cells: Vec<(u16, Value)>) -> Result<Row> {
+pub(super) fn whole_row(table: &Table, owner: PlayerId, cells: Vec<(u16, Value)>) -> Result<Row> {
     let mut row = vec![None; table.columns.len()];
     row[usize::from(table.layout.owner)] = Some(owner.into());
     cells.into_iter().for_each(|(column, value)| row[usize::from(column)] = Some(value));

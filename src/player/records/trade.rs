@@ -4,7 +4,7 @@ use std::{any::Any, fmt, sync::Arc};
 
 use itertools::Itertools;
 
-use super::{Patch, PatchError, Patched, sheet};
+use super::{Patch, PatchError, Patched, steps};
 use crate::{
     error::Error,
     pending::Pending,
@@ -26,7 +26,7 @@ pub struct Party {
 impl<S: PlayerState> From<player::Party<S>> for Party {
     fn from(party: player::Party<S>) -> Self {
         let run: Run = |draft, tx, patch| {
-            sheet::run::<S>(draft.downcast_mut().expect("a party gets its own draft"), tx, patch)
+            steps::run::<S>(draft.downcast_mut().expect("a party gets its own draft"), tx, patch)
         };
         Self { untyped: party.into(), run }
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::{FutureExt, future::BoxFuture};
 
-use super::{NewRow, Party, Patch, PatchError, Patched, Session, Snapshot, sheet};
+use super::{NewRow, Party, Patch, PatchError, Patched, Session, Snapshot, steps};
 use crate::{
     data::{PlayerId, Root},
     error::Error,
@@ -42,7 +42,7 @@ struct Login<S: PlayerState> {
 
 impl<S: PlayerState> AnyPlayers for Players<S> {
     fn create(&self, rows: Vec<NewRow>) -> Pending<PlayerId> {
-        match sheet::newcomer(&self.home().root, rows, None) {
+        match steps::newcomer(&self.home().root, rows, None) {
             Ok(state) => self.create(state),
             Err(error) => Pending::ready(Err(error)),
         }
@@ -53,7 +53,7 @@ impl<S: PlayerState> AnyPlayers for Players<S> {
     }
 
     fn login_by_account(&self, account: &str, sign_up: Option<Vec<NewRow>>) -> Pending<Session> {
-        match sign_up.map(|rows| sheet::newcomer(&self.home().root, rows, Some(account))) {
+        match sign_up.map(|rows| steps::newcomer(&self.home().root, rows, Some(account))) {
             Some(Ok(newcomer)) => session(self, self.login_or_create(account, || newcomer)),
             Some(Err(error)) => Pending::ready(Err(error)),
             None => {
@@ -85,7 +85,7 @@ impl<S: PlayerState> AnyPlayers for Players<S> {
     }
 
     fn patch(&self, id: PlayerId, patch: Patch) -> Pending<Patched, PatchError> {
-        self.update(id, |state, tx| sheet::apply(state, tx, patch))
+        self.update(id, |state, tx| steps::apply(state, tx, patch))
     }
 }
 
@@ -113,7 +113,7 @@ impl<S: PlayerState> AnyLogin for Login<S> {
     }
 
     fn patch(&self, patch: Patch) -> Pending<Patched, PatchError> {
-        self.player.update_with(|state, tx| sheet::apply(state, tx, patch))
+        self.player.update_with(|state, tx| steps::apply(state, tx, patch))
     }
 
     fn logout(&self) -> Pending<()> {
