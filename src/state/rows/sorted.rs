@@ -1,7 +1,7 @@
 //! Rows in the order of their keys, packed tightly: a tree that held each key beside its row would
 //! take several times the memory.
 
-use std::{cmp::Ordering, mem};
+use std::cmp::Ordering;
 
 use smallvec::SmallVec;
 
@@ -10,13 +10,19 @@ use crate::{
     state::TableRow,
 };
 
-/// Bounds what an insert or a removal has to move.
-const MAX_CHUNK_ROWS: usize = 256;
+/// Bounds what an insert or a removal has to move, and what a look-up reads.
+const MAX_CHUNK_ROWS: usize = 32;
+/// Up to here, reading a whole list at once beats waiting for memory at each step of a search.
+const MAX_SCANNED: usize = 64;
+
+/// Each item with the [`hint`] of its key.
+type Hinted<T> = (i64, T);
 
 #[derive(Clone)]
 pub(super) struct Sorted<M> {
-    /// None is empty. Each row comes with the [`hint`] of its key.
-    chunks: SmallVec<[Vec<(i64, M)>; 1]>,
+    /// None is empty, and each has the hint of its first row.
+    chunks: SmallVec<[Hinted<Vec<Hinted<M>>>; 1]>,
+    len: usize,
     owner_column: Option<u16>,
 }
 
@@ -29,62 +35,84 @@ fn hint(key: &Key) -> i64 {
     }
 }
 
+/// A binary search for `wanted`, which asks `order` only about items with that hint.
+fn search<T>(
+    items: &[Hinted<T>],
+    wanted: i64,
+    order: impl Fn(&T) -> Ordering,
+) -> Result<usize, usize> {
+    let start = match items.len() {
+        ..=MAX_SCANNED => items.iter().filter(|item| item.0 < wanted).count(),
+        _ => items.partition_point(|item| item.0 < wanted),
+    };
+    let ties = match &items[start..] {
+        [first, second, ..] if second.0 != wanted => usize::from(first.0 == wanted),
+        rest => rest.partition_point(|item| item.0 == wanted),
+    };
+    let found = items[start..][..ties].binary_search_by(|item| order(&item.1));
+    found.map(|place| start + place).map_err(|place| start + place)
+}
+
 impl<M: TableRow> Sorted<M> {
     pub(super) fn new(owner_column: Option<u16>) -> Self {
-        Self { chunks: SmallVec::new(), owner_column }
+        Self { chunks: SmallVec::new(), len: 0, owner_column }
     }
 
     /// Gives nothing if two rows have the same key.
     pub(super) fn from_rows(owner_column: Option<u16>, rows: Vec<M>) -> Option<Self> {
         let key = |row: &M| row.key(owner_column);
         let order =
-            |a: &(i64, M), b: &(i64, M)| a.0.cmp(&b.0).then_with(|| key(&a.1).cmp(&key(&b.1)));
+            |a: &Hinted<M>, b: &Hinted<M>| a.0.cmp(&b.0).then_with(|| key(&a.1).cmp(&key(&b.1)));
         let mut rows: Vec<_> = rows.into_iter().map(|row| (hint(&key(&row)), row)).collect();
         if !rows.is_sorted_by(|a, b| order(a, b).is_lt()) {
             rows.sort_unstable_by(order);
             rows.is_sorted_by(|a, b| order(a, b).is_lt()).then_some(())?;
         }
-        let mut chunks = SmallVec::new();
+        let (len, mut chunks) = (rows.len(), SmallVec::new());
         while rows.len() > MAX_CHUNK_ROWS {
-            chunks.push(rows.split_off(rows.len() - MAX_CHUNK_ROWS / 2));
+            chunks.push(chunk(rows.split_off(rows.len() - MAX_CHUNK_ROWS)));
         }
         rows.shrink_to_fit();
-        chunks.extend((!rows.is_empty()).then_some(rows));
+        chunks.extend((!rows.is_empty()).then(|| chunk(rows)));
         chunks.reverse();
-        Some(Self { chunks, owner_column })
+        Some(Self { chunks, len, owner_column })
     }
 
     pub(super) fn len(&self) -> usize {
-        self.chunks.iter().map(Vec::len).sum()
+        self.len
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &M> {
-        self.chunks.iter().flatten().map(|(_, row)| row)
+        self.chunks.iter().flat_map(|(_, rows)| rows).map(|(_, row)| row)
     }
 
     pub(super) fn get(&self, key: &Key) -> Option<&M> {
         let (chunk, place) = self.locate(key);
-        place.ok().map(|place| &self.chunks[chunk][place].1)
+        place.ok().map(|place| &self.chunks[chunk].1[place].1)
     }
 
     /// Adds or replaces the row with this key, or with `None` removes it.
     pub(super) fn set(&mut self, key: &Key, row: Option<M>) {
-        let (chunk, place) = self.locate(key);
-        let Some(rows) = self.chunks.get_mut(chunk) else {
-            return self.chunks.extend(row.map(|row| vec![(hint(key), row)]));
+        let (index, place) = self.locate(key);
+        self.len = self.len + usize::from(row.is_some()) - usize::from(place.is_ok());
+        let Some((first_hint, rows)) = self.chunks.get_mut(index) else {
+            return self.chunks.extend(row.map(|row| chunk(vec![(hint(key), row)])));
         };
         match (place, row) {
-            (Ok(place), Some(row)) => drop(mem::replace(&mut rows[place].1, row)),
+            (Ok(place), Some(row)) => {
+                rows[place].1 = row;
+                return rows[place].1.settle();
+            }
             (Ok(place), None) => drop(rows.remove(place)),
             (Err(place), Some(row)) => rows.insert(place, (hint(key), row)),
-            (Err(_), None) => {}
+            (Err(_), None) => return,
         }
-        if rows.is_empty() {
-            self.chunks.remove(chunk);
-        } else if rows.len() > MAX_CHUNK_ROWS {
+        let Some(first) = rows.first() else { return drop(self.chunks.remove(index)) };
+        *first_hint = first.0;
+        if rows.len() > MAX_CHUNK_ROWS {
             let later_half = rows.split_off(rows.len() / 2);
             rows.shrink_to_fit();
-            self.chunks.insert(chunk + 1, later_half);
+            self.chunks.insert(index + 1, chunk(later_half));
         } else if rows.len() < rows.capacity() / 4 {
             rows.shrink_to_fit();
         }
@@ -93,14 +121,18 @@ impl<M: TableRow> Sorted<M> {
     /// The chunk for this key, and the place in it where its row is or belongs.
     fn locate(&self, key: &Key) -> (usize, Result<usize, usize>) {
         let wanted = hint(key);
-        let order = |(hint, row): &(i64, M)| match hint.cmp(&wanted) {
-            Ordering::Equal => row.key(self.owner_column).cmp(key),
-            unequal => unequal,
+        let is_whole_key = key.len() == 1 && wanted != i64::MIN && wanted != i64::MAX;
+        let order = |row: &M| {
+            if is_whole_key { Ordering::Equal } else { row.key(self.owner_column).cmp(key) }
         };
-        let Some((_, later)) = self.chunks.split_first() else { return (0, Err(0)) };
-        let chunk = later.partition_point(|rows| order(&rows[0]).is_le());
-        (chunk, self.chunks[chunk].binary_search_by(order))
+        let index = search(&self.chunks, wanted, |rows| order(&rows[0].1));
+        let index = index.unwrap_or_else(|later| later.saturating_sub(1));
+        (index, self.chunks.get(index).map_or(Err(0), |(_, rows)| search(rows, wanted, order)))
     }
+}
+
+fn chunk<M>(rows: Vec<Hinted<M>>) -> Hinted<Vec<Hinted<M>>> {
+    (rows[0].0, rows)
 }
 
 #[cfg(test)]
@@ -112,23 +144,26 @@ mod tests {
 
     #[test]
     fn it_behaves_as_a_map_while_chunks_split_and_empty() {
-        let mut random = seeded();
         // With the owner in the key, many hints are equal.
-        let mut any_row =
-            |count| Item { player_id: random.i64(-2..2), item_id: random.i32(..) % 200, count };
-        let mut model =
-            BTreeMap::from_iter((0..900).map(&mut any_row).map(|row| (row.key(None), row)));
-        let rows = Vec::from_iter(model.values().rev().cloned());
-        assert!(Sorted::from_rows(None, [&rows[..], &rows[7..8]].concat()).is_none());
-        let mut sorted = Sorted::from_rows(None, rows).unwrap();
-        for step in 0..24_000 {
-            let row = any_row(step);
-            let (key, growing) = (row.key(None), !(4000..22_000).contains(&step));
-            assert_eq!(sorted.get(&key), model.get(&key));
-            sorted.set(&key, growing.then(|| row.clone()));
-            drop(if growing { model.insert(key, row) } else { model.remove(&key) });
-            assert_eq!(sorted.len(), model.len());
-            assert!(step % 500 != 0 || sorted.iter().eq(model.values()));
+        for (owner_column, owners, items) in [(None, 4, 700), (Some(0), 1, 2800)] {
+            let mut random = seeded();
+            let mut any_row = |count| {
+                let row =
+                    Item { player_id: random.i64(0..owners), item_id: random.i32(0..items), count };
+                (row.key(owner_column), row)
+            };
+            let mut model = BTreeMap::from_iter((0..900).map(&mut any_row));
+            let rows = Vec::from_iter(model.values().rev().cloned());
+            assert!(Sorted::from_rows(owner_column, [&rows[..], &rows[7..8]].concat()).is_none());
+            let mut sorted = Sorted::from_rows(owner_column, rows).unwrap();
+            for step in 0..40_000 {
+                let ((key, row), growing) = (any_row(step), !(6000..38_000).contains(&step));
+                assert_eq!(sorted.get(&key), model.get(&key));
+                sorted.set(&key, growing.then(|| row.clone()));
+                _ = if growing { model.insert(key, row) } else { model.remove(&key) };
+                assert_eq!(sorted.len(), model.len());
+                assert!(step % 500 != 0 || sorted.iter().eq(model.values()));
+            }
         }
     }
 }
