@@ -29,18 +29,20 @@ use crate::{
 };
 
 /// Anybody may read it. Only the holder of the [`Turn`](super::turn::Turn) writes.
+#[repr(C)]
 pub(super) struct Cell<S> {
+    // What a read needs stays together, and so in few cache lines.
+    /// When the game last used his login, to the clock's last tick.
+    pub(super) used_micros: AtomicI64,
+    /// A reader may read other players too, so it must never queue behind a waiting writer.
+    pub(super) state: RecursiveRwLock<S>,
     pub(super) id: PlayerId,
     pub(super) root: Arc<Root>,
     /// How many [`Busy`](super::turn::Busy) marks there are.
     pub(super) busy: AtomicU32,
     /// How many [`Pin`](super::pin::Pin)s there are.
     pub(super) pins: AtomicU32,
-    /// When the game last used his login, to the clock's last tick.
-    pub(super) used_micros: AtomicI64,
     pub(super) turn: Mutex<TurnState<S>>,
-    /// A reader may read other players too, so it must never queue behind a waiting writer.
-    pub(super) state: RecursiveRwLock<S>,
     pub(super) hashes: Mutex<HashLog>,
 }
 
@@ -111,7 +113,8 @@ impl<S: PlayerState> Cell<S> {
     /// Has the processor fetch the whole cell at once. Locks would have it fetch each part in turn.
     #[inline]
     pub(super) fn warm_up(&self) {
-        black_box((self.turn.is_locked(), self.state.is_locked(), self.hashes.is_locked()));
+        let locks = (self.turn.is_locked(), self.state.is_locked(), self.hashes.is_locked());
+        black_box((locks, self.used_micros.load(Relaxed), self.busy.load(Relaxed)));
     }
 
     /// Keeps his login from idling. It writes once in a tick at most, so readers share the line.

@@ -5,7 +5,9 @@ use std::task::{Context, Poll};
 use foldhash::HashMap;
 use futures_util::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered};
 
-use super::proto::{LoginEnded, login_ended::Reason};
+use super::proto::{
+    ChangeRequest, LoginEnded, Request, change_request::Who, login_ended::Reason, request::Call,
+};
 use crate::{
     error::{Error, ErrorKind, Result},
     records::{Records, Session},
@@ -51,6 +53,17 @@ impl Logins {
         self.current.get(&handle).ok_or_else(|| {
             Error::new(ErrorKind::Closed, "this login has ended, or is another stream's")
         })
+    }
+
+    /// Fetches into the cache the players whom these requests will change.
+    pub(super) fn warm_up<'a>(&self, requests: impl Iterator<Item = &'a Request>) {
+        let session = |request: &Request| match &request.call {
+            Some(Call::Change(ChangeRequest { who: Some(Who::Login(handle)), .. })) => {
+                Some(&self.current.get(handle)?.session)
+            }
+            _ => None,
+        };
+        Session::warm_up(&Vec::from_iter(requests.filter_map(session)));
     }
 
     /// Takes out a login that has ended, if there is one.

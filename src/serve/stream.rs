@@ -30,6 +30,8 @@ use super::{
 const MAX_IN_FLIGHT: usize = 4096;
 /// A message of replies is sent once it has this many bytes, well within what clients accept.
 const FULL_MESSAGE_BYTES: usize = 64 << 10;
+/// The players of more requests than this would push each other out of the cache.
+const MAX_WARMED: usize = 1024;
 /// What a `LoginEnded`, or the tag and length of a reply, takes at most.
 const ITEM_BYTES: usize = 24;
 
@@ -128,7 +130,10 @@ impl Play {
         if self.waiting.len() == 0 {
             match inbound.poll_next_unpin(context) {
                 Poll::Pending => return false,
-                Poll::Ready(Some(Ok(message))) => self.waiting = message.requests.into_iter(),
+                Poll::Ready(Some(Ok(message))) => {
+                    self.logins.warm_up(message.requests.iter().take(MAX_WARMED));
+                    self.waiting = message.requests.into_iter();
+                }
                 Poll::Ready(end) => {
                     self.phase = Phase::Finishing(Reason::LoggedOut, end.and_then(Result::err));
                 }

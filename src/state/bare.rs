@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Adopt, Describe, Diff, Load, Part, PlayerState, Rows, Stored, table_row::BareRow};
+use super::{Adopt, Describe, Diff, Load, Part, PlayerState, Rows, Stored, bare_row::BareRow};
 use crate::{data::Shape, error::Result};
 
 /// What the derive macro would make of the root's tables.

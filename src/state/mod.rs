@@ -4,6 +4,7 @@
 //! whole change is acceptable, so an error or a panic has nothing to undo.
 
 mod bare;
+mod bare_row;
 mod describe;
 mod diff;
 mod model;
@@ -80,9 +81,7 @@ pub trait Part<K = ()>: Clone {
     /// Does what SQL would to the rows that `is_orphan` picks by their `columns`, if it can.
     fn cascade(&mut self, _: Cascade, _columns: &[u16], _is_orphan: &dyn Fn(&Key) -> bool) {}
     /// Becomes `draft`, which differs from it in the `changed` columns if it is one model.
-    fn adopt(&mut self, draft: Self, _changed: impl Iterator<Item = u16>) {
-        *self = draft;
-    }
+    fn adopt(&mut self, draft: Self, changed: impl Iterator<Item = u16>);
 }
 
 /// A field of a [`PlayerState`] as untyped rows.

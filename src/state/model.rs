@@ -77,6 +77,11 @@ impl<M: TableRow> Part for Option<M> {
             (_, after) => diff.row(place, before, after.as_mut(), &[]),
         }
     }
+
+    fn adopt(&mut self, draft: Self, _: impl Iterator<Item = u16>) {
+        *self = draft;
+        self.iter_mut().for_each(M::settle);
+    }
 }
 
 /// Stands for a plain model, for which an implementation would overlap with that for `Option`.

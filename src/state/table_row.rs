@@ -1,12 +1,10 @@
-//! One row in memory: a SeaORM model, or bare values where the table is known only at run time.
+//! One row in memory, and a SeaORM model as one.
 
-use std::sync::Arc;
+use std::mem::discriminant;
 
 use sea_orm::{
-    ActiveModelTrait, EntityTrait, IdenStatic, Iterable, ModelTrait, PrimaryKeyToColumn,
-    TryIntoModel,
+    ActiveModelTrait, EntityTrait, Iterable, ModelTrait, PrimaryKeyToColumn, TryIntoModel,
 };
-use smallvec::SmallVec;
 
 use super::Place;
 use crate::{
@@ -39,6 +37,8 @@ pub trait TableRow: Clone + PartialEq + Send + Sync + 'static {
     fn differs(&self, other: &Self, column: u16) -> bool;
     /// Its primary key, perhaps `without` the owner's column.
     fn key(&self, without: Option<u16>) -> Key;
+    /// Tidies up a draft that has replaced the row which it was made from.
+    fn settle(&mut self) {}
     /// Becomes `draft`, which differs from it in the `changed` columns.
     fn become_draft(&mut self, draft: Self, changed: impl Iterator<Item = u16>);
 }
@@ -50,9 +50,11 @@ fn column_at<M: Model>(index: u16) -> ColumnOf<M> {
 }
 
 pub(super) fn key_columns<M: Model>(without: Option<u16>) -> impl Iterator<Item = ColumnOf<M>> {
-    let without = without.map(|index| column_at::<M>(index).as_str());
+    let without = without.map(|index| discriminant(&column_at::<M>(index)));
     let columns = <M::Entity as EntityTrait>::PrimaryKey::iter();
-    columns.map(PrimaryKeyToColumn::into_column).filter(move |key| Some(key.as_str()) != without)
+    columns
+        .map(PrimaryKeyToColumn::into_column)
+        .filter(move |key| Some(discriminant(key)) != without)
 }
 
 impl<M: Model> TableRow for M {
@@ -88,7 +90,9 @@ impl<M: Model> TableRow for M {
 
     #[inline]
     fn key(&self, without: Option<u16>) -> Key {
-        key_columns::<M>(without).map(|column| from_orm(self.get(column))).collect()
+        let mut key = Key::new();
+        key_columns::<M>(without).for_each(|column| key.push(from_orm(self.get(column))));
+        key
     }
 
     /// Leaving unchanged text where it is keeps it from being scattered all over the heap.
@@ -96,53 +100,6 @@ impl<M: Model> TableRow for M {
         for column in changed.map(column_at::<M>) {
             drop(self.try_set(column, draft.get(column)));
         }
-        if *self != draft {
-            *self = draft;
-        }
-    }
-}
-
-/// A row without a model. A draft shares it until it changes it.
-#[derive(Clone, PartialEq, Eq)]
-pub(super) struct BareRow(Arc<Bare>);
-
-#[derive(Clone, PartialEq, Eq)]
-struct Bare {
-    key_columns: SmallVec<[u16; 8]>,
-    values: Row,
-}
-
-impl TableRow for BareRow {
-    fn from_row(place: Place<'_>, values: Row) -> Result<Self> {
-        Ok(Self(Arc::new(Bare { key_columns: place.table.layout.key[..].into(), values })))
-    }
-
-    fn to_row(&self) -> Row {
-        self.0.values.clone()
-    }
-
-    fn value_at(&self, column: u16) -> Value {
-        self.0.values[usize::from(column)].clone()
-    }
-
-    fn set_cell(&mut self, column: u16, value: Value) -> Option<()> {
-        if self.0.values[usize::from(column)] != value {
-            Arc::make_mut(&mut self.0).values[usize::from(column)] = value;
-        }
-        Some(())
-    }
-
-    fn differs(&self, other: &Self, column: u16) -> bool {
-        self.0.values[usize::from(column)] != other.0.values[usize::from(column)]
-    }
-
-    fn key(&self, without: Option<u16>) -> Key {
-        let columns = self.0.key_columns.iter().filter(|&&column| Some(column) != without);
-        columns.map(|&column| self.value_at(column)).collect()
-    }
-
-    fn become_draft(&mut self, draft: Self, changed: impl Iterator<Item = u16>) {
-        changed.for_each(|column| _ = self.set_cell(column, draft.value_at(column)));
         if *self != draft {
             *self = draft;
         }

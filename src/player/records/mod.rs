@@ -24,7 +24,7 @@ mod steps;
 mod trade;
 mod typed;
 
-use std::{fmt, sync::Arc};
+use std::{fmt, hint::black_box, sync::Arc};
 
 use self::typed::{AnyLogin, AnyPlayers};
 pub use self::{
@@ -120,6 +120,14 @@ impl Session {
     /// His id.
     pub fn id(&self) -> PlayerId {
         self.0.id()
+    }
+
+    /// Has the processor fetch the players of these sessions together, ahead of their patches.
+    #[cfg_attr(not(feature = "serve"), expect(dead_code, reason = "only the server has batches"))]
+    pub(crate) fn warm_up(sessions: &[&Self]) {
+        // Each pass follows one more pointer, so that its loads depend on nothing and overlap.
+        sessions.iter().for_each(|session| _ = black_box(Arc::strong_count(&session.0)));
+        sessions.iter().for_each(|session| session.0.warm_up());
     }
 
     /// All of his rows, like [`Player::read`](crate::Player::read).

@@ -29,6 +29,7 @@ pub(super) trait AnyPlayers: Send + Sync {
 pub(super) trait AnyLogin: Send + Sync {
     fn party(&self) -> Party;
     fn id(&self) -> PlayerId;
+    fn warm_up(&self);
     fn snapshot(&self) -> Snapshot;
     fn patch(&self, patch: Patch) -> Pending<Patched, PatchError>;
     fn logout(&self) -> Pending<()>;
@@ -106,6 +107,10 @@ impl<S: PlayerState> AnyLogin for Login<S> {
 
     fn id(&self) -> PlayerId {
         self.player.id()
+    }
+
+    fn warm_up(&self) {
+        self.player.cell.warm_up();
     }
 
     fn snapshot(&self) -> Snapshot {
