@@ -56,13 +56,13 @@ impl Edits {
         self.tables[index] = Some(TableEdits { layout, rows: HashMap::default() });
     }
 
-    /// No edits, to the same tables.
-    pub(super) fn without_rows(&self) -> Self {
-        let empty = |table: &TableEdits| TableEdits {
-            layout: table.layout.clone(),
-            rows: HashMap::default(),
+    /// No edits, to the same tables, with room for this many rows in each.
+    pub(super) fn with_room(&self, rows: impl Fn(TableId) -> usize) -> Self {
+        let empty = |(id, table): (TableId, &Option<TableEdits>)| {
+            let rows = HashMap::with_capacity_and_hasher(rows(id), Default::default());
+            Some(TableEdits { layout: table.as_ref()?.layout.clone(), rows })
         };
-        let tables = self.tables.iter().map(|table| table.as_ref().map(empty)).collect();
+        let tables = (0..=TableId::MAX).zip(&self.tables).map(empty).collect();
         Self { tables, contradiction: None }
     }
 

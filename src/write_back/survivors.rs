@@ -66,7 +66,12 @@ impl Survivors {
 
     /// Decodes them, and finds what they come to.
     pub(super) fn coalesce(&self) -> Result<Edits> {
-        let (mut edits, mut change) = (self.tables.without_rows(), Vec::<RowOp>::new());
+        let mut rows = HashMap::<_, usize>::default();
+        for table in self.last_writes.keys().filter_map(|head| EncodedOp::table_of(head)) {
+            *rows.entry(table).or_default() += 1;
+        }
+        let mut edits = self.tables.with_room(|table| rows.get(&table).copied().unwrap_or(0));
+        let mut change = Vec::<RowOp>::new();
         for span in self.last_writes.values().chain(&self.whole_changes).copied().sorted_unstable()
         {
             let mut rest = &self.frames[span.frame as usize].bytes[span.start as usize..];

@@ -2,7 +2,7 @@
 
 use crate::{
     data::{
-        Cells, Edit, Key, RowOp,
+        Cells, Edit, Key, RowOp, TableId,
         codec::{encode_sized, take_length, take_sized, undecodable},
         decode, encode,
     },
@@ -56,6 +56,11 @@ impl<'a> EncodedOp<'a> {
     #[inline]
     pub(crate) fn overwrites(&self) -> bool {
         matches!(self.head, [UPDATE | PUT, ..])
+    }
+
+    /// The table of an op with this head.
+    pub(crate) fn table_of(head: &[u8]) -> Option<TableId> {
+        take_length(&mut head.get(1..)?).ok()?.try_into().ok()
     }
 
     pub(crate) fn decode(&self) -> Result<RowOp> {

@@ -37,11 +37,12 @@ impl<'a> Writes<'a> {
         edits: impl IntoIterator<Item = (&'a Key, &'a Edit)>,
     ) -> Self {
         // Key order visits each page once, and locks rows in the same order as other writers.
-        let mut edits: Vec<_> = edits.into_iter().collect();
-        edits.sort_unstable_by_key(|(key, _)| *key);
+        let mut edits: Vec<_> =
+            edits.into_iter().map(|(key, edit)| (digest(key), key, edit)).collect();
+        edits.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| a.1.cmp(b.1)));
         let (deletes, inserts, puts, updates) = Default::default();
         let mut writes = Self { layout, deletes, inserts, puts, updates };
-        for (key, edit) in edits {
+        for (_, key, edit) in edits {
             match edit {
                 Edit::Insert(row) => writes.inserts.push(row),
                 Edit::Put(row) => writes.puts.push(row),
@@ -131,7 +132,7 @@ impl<'a> Writes<'a> {
             let parameters = columns.len() * (key_length + 1) + key_length;
             let size =
                 |(_, cells): &(_, &Cells)| cells.iter().map(|cell| cell.1.size_bytes()).sum();
-            for rows in batches(rows, MAX_MATCHED_ROWS, parameters, size) {
+            let statement = |rows: &[(&Key, &Cells)]| {
                 let mut values = Vec::with_capacity(rows.len() * parameters);
                 for index in 0..columns.len() {
                     for (key, cells) in rows {
@@ -139,13 +140,15 @@ impl<'a> Writes<'a> {
                     }
                 }
                 values.extend(rows.iter().flat_map(|(key, _)| key.iter().cloned()));
-                let text = self.update_text(verb, columns, rows.len());
-                if txn.execute(text, values).await?.rows_affected() < rows.len() as u64 {
-                    let table = &self.layout.name;
-                    return Err(Error::invalid(format_args!(
-                        "a row of {table} that the change updates has been deleted"
-                    )));
-                }
+                (self.update_text(verb, columns, rows.len()), values)
+            };
+            if !execute_each(txn, batches(rows, MAX_MATCHED_ROWS, parameters, size), statement)
+                .await?
+            {
+                let table = &self.layout.name;
+                return Err(Error::invalid(format_args!(
+                    "a row of {table} that the change updates has been deleted"
+                )));
             }
         }
         Ok(())
@@ -181,14 +184,48 @@ impl<'a> Writes<'a> {
     }
 }
 
+/// Sorts nearly as the key does, and spares most comparisons a visit to the key's memory.
+fn digest(key: &Key) -> [i64; 3] {
+    std::array::from_fn(|part| match key.get(part) {
+        Some(Value::Int(number)) => *number,
+        Some(Value::Text(text)) => {
+            let padded = text.bytes().chain([0; 7]).take(7);
+            padded.fold(0, |start, byte| start << 8 | i64::from(byte))
+        }
+        _ => 0,
+    })
+}
+
+/// Runs the statement of each batch, and makes the next while the server works.
+///
+/// Returns whether each found at least as many rows as its batch has.
+async fn execute_each<T>(
+    txn: &Txn,
+    batches: Vec<&[T]>,
+    statement: impl Fn(&[T]) -> (String, Vec<Value>),
+) -> Result<bool> {
+    let prepare = |index: usize| {
+        let (text, values) = statement(batches.get(index)?);
+        Some(txn.execute(text, values))
+    };
+    let (mut next, mut index, mut found_all) = (prepare(0), 0, true);
+    while let Some(running) = next {
+        let (outcome, prepared) = tokio::join!(biased; running, async { prepare(index + 1) });
+        found_all &= outcome?.rows_affected() >= batches[index].len() as u64;
+        (next, index) = (prepared, index + 1);
+    }
+    Ok(found_all)
+}
+
 async fn insert_rows(txn: &Txn, layout: &Layout, rows: &[&Row], tail: &str) -> Result<()> {
     let size = |row: &&Row| row.iter().map(Value::size_bytes).sum();
-    for rows in batches(rows, MAX_INSERTED_ROWS, layout.columns.len(), size) {
-        let text = insert_text(&layout.name, &layout.columns, rows.len()) + tail;
-        let values: Vec<Value> = rows.iter().flat_map(|row| row.iter().cloned()).collect();
-        txn.execute(text, values).await?;
-    }
-    Ok(())
+    let statement = |rows: &[&Row]| {
+        let mut values = Vec::with_capacity(rows.len() * layout.columns.len());
+        rows.iter().for_each(|row| values.extend_from_slice(row));
+        (insert_text(&layout.name, &layout.columns, rows.len()) + tail, values)
+    };
+    let batches = batches(rows, MAX_INSERTED_ROWS, layout.columns.len(), size);
+    execute_each(txn, batches, statement).await.map(drop)
 }
 
 fn insert_text(table: &str, columns: &[String], rows: usize) -> String {
