@@ -25,7 +25,8 @@ enum Stale {
     Nothing,
     /// A bit for each column of a one-row table.
     Columns(u64),
-    Rows(BTreeSet<Key>),
+    #[expect(clippy::box_collection, reason = "every online player has this for each table")]
+    Rows(Box<BTreeSet<Key>>),
     Everything,
 }
 
@@ -86,7 +87,7 @@ impl Stale {
 
     fn add_row(&mut self, own_key: Key) {
         match self {
-            Self::Nothing => *self = Self::Rows([own_key].into()),
+            Self::Nothing => *self = Self::Rows(Box::new([own_key].into())),
             Self::Rows(keys) => drop(keys.insert(own_key)),
             _ => {}
         }
@@ -135,7 +136,7 @@ pub(super) fn take_writes(
                 }
             }
             Stale::Rows(keys) => {
-                for key in keys {
+                for key in *keys {
                     let bytes = player.row(position, &key).as_ref().map(fields::row_bytes);
                     write.change(fields::row_name(&key), bytes);
                 }

@@ -3,21 +3,23 @@
 use std::{fmt, marker::PhantomData, sync::Arc};
 
 use super::{
-    Outcome, Players, Services, Tx,
+    Home, Outcome, Players, Tx,
     actor::{End, Judgement, Login, Update},
     cell::Cell,
     turn::{Busy, InClosure, Turn},
 };
-use crate::{board::Score, data::PlayerId, pending::Pending, state::PlayerState};
+use crate::{board::Score, data::PlayerId, pending::Pending, state::PlayerState, threads::Threads};
 
 /// One login of a player. Clones share it, and dropping them does not log him out: a login that
 /// is neither read nor updated ends after `tiers.idle_timeout`.
 pub struct Player<S: PlayerState> {
-    // What an update needs is here and the rest is not, so that a game's table of handles is small.
+    // The cell and the number are the login's, repeated to spare an update a cache miss.
     pub(super) cell: Arc<Cell<S>>,
     pub(super) number: u32,
-    services: Arc<Services>,
-    pub(super) rest: Arc<(Arc<Login<S>>, Players<S>)>,
+    pub(super) home: Arc<Home<S>>,
+    login: Arc<Login<S>>,
+    /// Keeps the node running.
+    threads: Arc<Threads>,
 }
 
 /// Why a login ended.
@@ -44,8 +46,8 @@ pub enum LoginEnd {
 
 impl<S: PlayerState> Player<S> {
     pub(super) fn new(login: Arc<Login<S>>, players: Players<S>) -> Self {
-        let (cell, services) = (login.cell.clone(), players.home().services.clone());
-        Self { cell, number: login.number, services, rest: Arc::new((login, players)) }
+        let Players { home, threads, .. } = players;
+        Self { cell: login.cell.clone(), number: login.number, home, login, threads }
     }
 
     /// His id.
@@ -59,7 +61,7 @@ impl<S: PlayerState> Player<S> {
     /// Updates wait while `look` runs, so keep it short and wait for nothing in it.
     /// After the login has ended it may be stale.
     pub fn read<T>(&self, look: impl FnOnce(&S) -> T) -> T {
-        self.cell.mark_used(&self.services.clock);
+        self.cell.mark_used(&self.home.services.clock);
         let _in_closure = InClosure::enter();
         look(&self.cell.state.read())
     }
@@ -81,7 +83,7 @@ impl<S: PlayerState> Player<S> {
         &self,
         edit: impl FnOnce(&mut S, &mut Tx<'_>) -> R + Send + 'static,
     ) -> Pending<R::Value, R::Error> {
-        let Self { cell, number, services, rest } = self;
+        let (Self { cell, number, login, .. }, services) = (self, &*self.home.services);
         if let Err(error) = services.intake.admit() {
             return Pending::ready(Err(error.into()));
         }
@@ -90,11 +92,11 @@ impl<S: PlayerState> Player<S> {
         if let Some(mut turn) = Turn::borrow(cell, *number) {
             turn.update(services, edit, reply);
             if turn.state.unjudged.is_some() {
-                rest.0.address.do_send(Judgement);
+                login.address.do_send(Judgement);
             }
         } else {
             let busy = Busy::new(cell);
-            rest.0.address.do_send(Update::<S, _, R> {
+            login.address.do_send(Update::<S, _, R> {
                 login: *number,
                 edit,
                 reply,
@@ -116,29 +118,30 @@ impl<S: PlayerState> Player<S> {
     ///
     /// It does nothing to a later login of the same player.
     pub fn logout(&self) -> Pending<()> {
-        self.cell.mark_used(&self.services.clock);
+        self.cell.mark_used(&self.home.services.clock);
         let (reply, pending) = Pending::channel();
         let login = Some((self.number, Busy::new(&self.cell)));
-        self.rest.0.address.do_send(End { login, reason: LoginEnd::LoggedOut, reply: Some(reply) });
+        self.login.address.do_send(End { login, reason: LoginEnd::LoggedOut, reply: Some(reply) });
         pending
     }
 
     /// Why this login has ended, if it has.
     pub fn end_reason(&self) -> Option<LoginEnd> {
-        self.rest.0.ended.get().copied()
+        self.login.ended.get().copied()
     }
 
     /// Resolves when this login ends.
     pub fn ended(&self) -> impl Future<Output = LoginEnd> + Send + use<S> {
-        let login = self.rest.0.clone();
+        let login = self.login.clone();
         async move { *login.ended.wait().await }
     }
 }
 
 impl<S: PlayerState> Clone for Player<S> {
     fn clone(&self) -> Self {
-        let Self { cell, number, services, rest } = self;
-        Self { cell: cell.clone(), number: *number, services: services.clone(), rest: rest.clone() }
+        let Self { cell, number, home, login, threads } = self;
+        let (home, login, threads) = (home.clone(), login.clone(), threads.clone());
+        Self { cell: cell.clone(), number: *number, home, login, threads }
     }
 }
 

@@ -30,7 +30,7 @@ impl<S: PlayerState> Player<S> {
     /// Names this login for a [`trade`](crate::Node::trade), which fails if it has ended by then.
     pub fn party(&self) -> Party<S> {
         let login = Some((self.cell.clone(), self.number));
-        Party { home: self.rest.1.home.clone(), id: self.id(), login }
+        Party { home: self.home.clone(), id: self.id(), login }
     }
 }
 
