@@ -81,9 +81,6 @@ const DEADLOCK: &str = "BEGIN; INSERT INTO ballast SELECT a.id FROM player a, pl
     SELECT seat FROM gamenode_seat FOR UPDATE; DO SLEEP(0.35); \
     SELECT id FROM player FOR UPDATE; SELECT id FROM gamenode_presence FOR UPDATE; ROLLBACK";
 
-/// This waits for running statements and holds up commits, for which those may be waiting.
-const READ_ONLY: &str = "SET SESSION lock_wait_timeout = 1; SET GLOBAL read_only = 1";
-
 impl Fault {
     /// Each kind once, and then random ones up to `count`, the slow kinds less often.
     pub(super) fn schedule(count: Option<usize>, random: &mut fastrand::Rng) -> Vec<Self> {
@@ -166,11 +163,11 @@ impl Fault {
             }
             Self::MySqlStalled => stall(cluster, cluster.realm.mysql.as_ref().unwrap().pid()),
             Self::MySqlReadOnly => {
-                wait_until("MySQL is read-only", || gets_its_locks(cluster, READ_ONLY));
+                cluster.realm.execute("SET GLOBAL read_only = 1");
                 cluster.play_for(150..450);
                 cluster.realm.execute("SET GLOBAL read_only = 0");
             }
-            Self::MySqlDeadlocking => _ = gets_its_locks(cluster, DEADLOCK),
+            Self::MySqlDeadlocking => deadlock(cluster),
             Self::LinkCut(store) => store.disturb(cluster, place, Mode::Cut),
             Self::LinkDelayed(store) => {
                 let delay = Duration::from_millis(cluster.random.u64(5..150));
@@ -239,17 +236,22 @@ impl Store {
     }
 }
 
-fn gets_its_locks(cluster: &Cluster, statements: &str) -> bool {
-    block_on(async {
-        let database = Database::connect(cluster.realm.database_url()).await.unwrap();
-        let outcome = database.execute_unprepared(statements).await;
-        database.close().await.unwrap();
-        if let Err(error) = &outcome {
-            let text = error.to_string();
-            assert!(text.contains("Deadlock") || text.contains("Lock wait timeout"), "{text}");
-        }
-        outcome.is_ok()
-    })
+/// Goes on until InnoDB has had to end a transaction.
+fn deadlock(cluster: &Cluster) {
+    let count = "SELECT CAST(count AS SIGNED) FROM information_schema.innodb_metrics \
+                 WHERE name = 'lock_deadlocks'";
+    let before = cluster.realm.query::<i64>(count);
+    wait_until("there is a deadlock", || {
+        block_on(async {
+            let database = Database::connect(cluster.realm.database_url()).await.unwrap();
+            let outcome = database.execute_unprepared(DEADLOCK).await;
+            database.close().await.unwrap();
+            if let Err(error) = outcome {
+                assert!(error.to_string().contains("Deadlock"), "{error}");
+            }
+        });
+        cluster.realm.query::<i64>(count) > before
+    });
 }
 
 /// Now and then for longer than a node waits for Redis.
@@ -263,14 +265,24 @@ fn stall(cluster: &mut Cluster, pid: u32) {
 fn drop_replies(cluster: &mut Cluster, place: usize, store: Store) {
     let (write, replies) = match store {
         Store::Redis => ("XADD", 1),
-        Store::MySql => ("COMMIT", 3),
+        // With the byte that begins a query, which a new session's `READ COMMITTED` lacks.
+        Store::MySql => ("\x03COMMIT", 3),
     };
     let wanted = store.link(cluster, place).dropped_replies() + replies;
     store.link(cluster, place).set(Mode::DroppingRepliesTo(write));
-    // Long enough for a write-back to be among them.
-    cluster.play_for(250..350);
+    // A write-back must be among them, so one that was sent before gets time to end.
+    cluster.play_for(100..150);
+    let before = positions(cluster);
+    wait_until("every node has written back", || {
+        cluster.play_for(30..31);
+        positions(cluster).iter().all(|seat| !before.contains(seat))
+    });
     wait_until("replies are dropped", || store.link(cluster, place).dropped_replies() >= wanted);
     store.link(cluster, place).set(Mode::Open);
+}
+
+fn positions(cluster: &Cluster) -> Vec<(i64, i64)> {
+    cluster.realm.query("SELECT epoch, position FROM gamenode_seat WHERE journal_epoch <> 0")
 }
 
 /// To a replica that has missed the last writes.
