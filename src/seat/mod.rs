@@ -56,7 +56,7 @@ impl Seat {
         let frozen = "UPDATE gamenode_frozen SET stage = 1 WHERE seat = ? AND stage = 0";
         txn.execute(frozen, [Value::Int(self.number.into())]).await?;
         self.leave_boards(&txn).await?;
-        self.update(&txn, "journal = NULL, journal_epoch = 0", "", []).await?;
+        self.update(&txn, "journal = NULL, journal_epoch = 0").await?;
         txn.commit().await?;
         self.life.lock().take().into_iter().for_each(LifeFile::delete);
         Ok(())
@@ -69,7 +69,7 @@ impl Seat {
 
     async fn beat(&self) -> Result<()> {
         let txn = self.sql.begin().await?;
-        self.update(&txn, "heartbeat = heartbeat + 1", "", []).await?;
+        self.update(&txn, "heartbeat = heartbeat + 1").await?;
         txn.commit().await
     }
 
@@ -97,7 +97,7 @@ impl Seat {
 
     /// Commits, moving `counter` along with the rows, unless this node has been replaced.
     ///
-    /// If the database fails during the commit, this waits for it and reads the counter. So the
+    /// If the database fails during the commit, this waits for it and checks the counter. So the
     /// outcome is unknown only when the seat is lost.
     pub(crate) async fn commit_counted(
         &self,
@@ -106,21 +106,18 @@ impl Seat {
         from: u64,
         to: u64,
     ) -> Result<()> {
-        let column = match counter {
-            Counter::Position => "position",
-            Counter::SqlFirst => "sql_first_count",
-        };
-        let (set, guard) = (format!("{column} = ?"), format!("{column} = ? AND"));
-        self.update(&txn, &set, &guard, [to.into(), from.into()]).await?;
+        if !self.advance(&txn, counter, from, to).await? {
+            return Err(self.lose());
+        }
         self.send_notices(&txn).await?;
         let doubt = match txn.commit().await {
             Err(error) if error.kind() == ErrorKind::Unknown => error,
             certain => return certain,
         };
         loop {
-            match self.read_locked(column).await {
-                Ok(value) if value == to => return Ok(()),
-                Ok(_) => return Err(Error::unavailable(doubt)),
+            match self.has_advanced(counter, from, to).await {
+                Ok(true) => return Ok(()),
+                Ok(false) => return Err(Error::unavailable(doubt)),
                 Err(_) if self.is_lost() => return Err(doubt),
                 Err(_) => tokio::time::sleep(RETRY_DELAY).await,
             }
@@ -129,7 +126,11 @@ impl Seat {
 
     /// Asks SQL whether this node still has the seat.
     pub(crate) async fn confirm(&self) -> Result<()> {
-        self.read_locked("epoch").await.map(drop)
+        // The lock makes this wait for a take-over that is under way.
+        let txn = self.sql.begin().await?;
+        let lock = txn.for_update();
+        let text = format!("SELECT epoch FROM gamenode_seat WHERE seat = ? AND epoch = ?{lock}");
+        if txn.query(text, self.key()).await?.is_empty() { Err(self.lose()) } else { Ok(()) }
     }
 
     pub(crate) fn is_lost(&self) -> bool {
@@ -153,26 +154,34 @@ impl Seat {
         Error::new(ErrorKind::Closed, "another node has replaced this one")
     }
 
-    /// The lock makes this wait for a commit that the server is still working on.
-    async fn read_locked(&self, column: &str) -> Result<u64> {
+    /// The one check of a counter. Returns whether it stood at `from`, under this node's epoch.
+    async fn advance(&self, txn: &Txn, counter: Counter, from: u64, to: u64) -> Result<bool> {
+        let column = match counter {
+            Counter::Position => "position",
+            Counter::SqlFirst => "sql_first_count",
+        };
+        let text = format!(
+            "UPDATE gamenode_seat SET {column} = ? WHERE {column} = ? AND seat = ? AND epoch = ?"
+        );
+        let values = [to.into(), from.into()].into_iter().chain(self.key());
+        Ok(txn.execute(text, values).await?.rows_affected() > 0)
+    }
+
+    /// The row's lock makes this wait for a commit that the server is still working on.
+    async fn has_advanced(&self, counter: Counter, from: u64, to: u64) -> Result<bool> {
         let txn = self.sql.begin().await?;
-        let lock = txn.for_update();
-        let text = format!("SELECT {column} FROM gamenode_seat WHERE seat = ? AND epoch = ?{lock}");
-        let rows = txn.query(text, self.key()).await?;
-        let row = rows.first().ok_or_else(|| self.lose())?;
-        Ok(row.try_get_by_index::<i64>(0)?.cast_unsigned())
+        for (value, verdict) in [(from, from == to), (to, true)] {
+            if self.advance(&txn, counter, value, value).await? {
+                return Ok(verdict);
+            }
+        }
+        Err(self.lose())
     }
 
     /// A transaction does this last, so that it holds the seat's row only while it commits.
-    async fn update<const N: usize>(
-        &self,
-        txn: &Txn,
-        set: &str,
-        guard: &str,
-        values: [Value; N],
-    ) -> Result<()> {
-        let text = format!("UPDATE gamenode_seat SET {set} WHERE {guard} seat = ? AND epoch = ?");
-        let found = txn.execute(text, values.into_iter().chain(self.key())).await?.rows_affected();
+    async fn update(&self, txn: &Txn, set: &str) -> Result<()> {
+        let text = format!("UPDATE gamenode_seat SET {set} WHERE seat = ? AND epoch = ?");
+        let found = txn.execute(text, self.key()).await?.rows_affected();
         if found == 0 { Err(self.lose()) } else { Ok(()) }
     }
 
