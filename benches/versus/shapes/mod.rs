@@ -106,19 +106,25 @@ fn run(name: &str) {
             };
             let mut shares = String::new();
             for (operation, rate) in (shape.survey)(shape, &label, config, url) {
-                let baseline = *usual.entry(operation).or_insert(rate);
+                if shape.name == USUAL.name {
+                    usual.insert(operation, rate);
+                    continue;
+                }
+                let Some(&baseline) = usual.get(operation) else { continue };
                 shares += &format!(" {operation}={:.2}", rate / baseline);
                 if rate / baseline < worst.0 {
                     worst = (rate / baseline, format!("{label} {operation}"), rate, baseline);
                 }
             }
-            if shape.name != USUAL.name {
+            if !shares.is_empty() {
                 println!("  {label} against usual:{shares}");
             }
         }
     }
-    println!("  the worst gap: {}", worst.1);
-    report_rates(name, worst.2, worst.3);
+    if worst.0.is_finite() {
+        println!("  the worst gap: {}", worst.1);
+        report_rates(name, worst.2, worst.3);
+    }
 }
 
 impl Shape {
