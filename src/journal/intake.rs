@@ -31,11 +31,19 @@ const FRAME_BYTES: usize = 1 << 20;
 pub(crate) struct Intake {
     open: Mutex<Open>,
     limits: LimitsConfig,
+    refusals: Refusals,
     in_flight: AtomicUsize,
     backlog_bytes: AtomicUsize,
     closed: AtomicBool,
     committed: watch::Receiver<u64>,
     pub(super) actor: OnceLock<Recipient<Wake>>,
+}
+
+/// Made beforehand, because an overloaded node has no time to word them.
+struct Refusals {
+    too_many: Error,
+    backlog_full: Error,
+    counter: metrics::Counter,
 }
 
 /// There is something in the intake.
@@ -86,18 +94,16 @@ pub(super) struct Taken {
 impl Intake {
     pub(crate) fn new(limits: LimitsConfig, committed: watch::Receiver<u64>) -> Self {
         let (open, in_flight, backlog_bytes, closed, actor) = Default::default();
-        Self { open, limits, in_flight, backlog_bytes, closed, committed, actor }
+        let refusals = Refusals::new(&limits);
+        Self { open, limits, refusals, in_flight, backlog_bytes, closed, committed, actor }
     }
 
     /// Lets an update in, or refuses it before its closure runs. It must then be submitted.
     pub(crate) fn admit(&self) -> Result<()> {
         self.check_open()?;
-        let limit = self.limits.updates_in_flight as usize;
-        if self.in_flight.fetch_add(1, Relaxed) >= limit {
+        if self.in_flight.fetch_add(1, Relaxed) >= self.limits.updates_in_flight as usize {
             self.in_flight.fetch_sub(1, Relaxed);
-            return Err(refusal(format_args!(
-                "{limit} updates are in flight (limits.updates_in_flight)"
-            )));
+            return Err(self.refusals.count(&self.refusals.too_many));
         }
         Ok(())
     }
@@ -113,11 +119,8 @@ impl Intake {
 
     /// Refuses while SQL is too far behind. Asked just before a closure runs.
     pub(crate) fn check_backlog(&self) -> Result<()> {
-        let limit = self.limits.backlog_mib;
         if self.is_backlog_full() {
-            return Err(refusal(format_args!(
-                "{limit} MiB of changes wait for SQL (limits.backlog_mib)"
-            )));
+            return Err(self.refusals.count(&self.refusals.backlog_full));
         }
         Ok(())
     }
@@ -275,7 +278,24 @@ impl Open {
     }
 }
 
-fn refusal(cause: std::fmt::Arguments<'_>) -> Error {
-    metrics::counter!("gamenode_updates_refused_total").increment(1);
-    Error::unavailable(format_args!("the node is overloaded: {cause}; try again shortly"))
+impl Refusals {
+    fn new(LimitsConfig { updates_in_flight, backlog_mib, .. }: &LimitsConfig) -> Self {
+        let overloaded = |cause: String| {
+            Error::unavailable(format_args!("the node is overloaded: {cause}; try again shortly"))
+        };
+        Self {
+            too_many: overloaded(format!(
+                "{updates_in_flight} updates are in flight (limits.updates_in_flight)"
+            )),
+            backlog_full: overloaded(format!(
+                "{backlog_mib} MiB of changes wait for SQL (limits.backlog_mib)"
+            )),
+            counter: metrics::counter!("gamenode_updates_refused_total"),
+        }
+    }
+
+    fn count(&self, refusal: &Error) -> Error {
+        self.counter.increment(1);
+        refusal.clone()
+    }
 }
