@@ -129,10 +129,12 @@ pub(super) fn take_writes(
             Stale::Everything => return (position, whole()),
             Stale::Nothing => {}
             Stale::Columns(bits) => {
-                let row = player.rows(position).concat();
-                let cells = table.layout.columns.iter().zip(&row).take(64).enumerate();
-                for (_, (name, value)) in cells.filter(|(column, _)| bits >> column & 1 == 1) {
-                    write.change(name.clone().into(), fields::cell_text(value));
+                let columns = (0..64).zip(&table.layout.columns);
+                for (column, name) in columns.filter(|(column, _)| bits >> column & 1 == 1) {
+                    write.change(
+                        name.clone().into(),
+                        fields::cell_text(&player.cell(position, column)),
+                    );
                 }
             }
             Stale::Rows(keys) => {

@@ -16,7 +16,7 @@ pub(crate) use self::{
     log::HashLog,
     store::{HashStore, HashWrite},
 };
-use crate::data::{Key, PlayerId, Root, Row};
+use crate::data::{Key, PlayerId, Root, Row, Value};
 
 /// Names one state of a player's hashes. It is never reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +34,8 @@ pub(crate) trait Cached: Send + Sync {
     fn rows(&self, position: usize) -> Vec<Row>;
     /// One of them, by its primary key without the owner.
     fn row(&self, position: usize, own_key: &Key) -> Option<Row>;
+    /// A column of a one-row table.
+    fn cell(&self, position: usize, column: u16) -> Value;
 }
 
 impl fmt::Display for Version {

@@ -24,6 +24,8 @@ pub(super) const CHECKSUM_FIELD: &str = "@checksum";
 const TIMEOUT: Duration = Duration::from_secs(2);
 /// Redis runs nothing else during a script, and the journal must not wait long.
 const KEYS_PER_SCRIPT: usize = 128;
+/// Online players' hashes are written when the journal is busiest, and nobody waits for them.
+const UNSEALED_KEYS_PER_SCRIPT: usize = 32;
 const FIELDS_PER_SCRIPT: usize = 2048;
 
 pub(crate) struct HashStore {
@@ -180,8 +182,10 @@ impl HashStore {
         let (mut missed, mut first) = (Vec::new(), 0);
         let cluster = self.link.redis().is_cluster();
         while first < writes.len() {
-            let mut fields = 0;
-            let fitting = writes[first..].iter().take(KEYS_PER_SCRIPT).take_while(|write| {
+            let sealed = writes[first].checksum.is_some();
+            let (mut fields, keys) =
+                (0, if sealed { KEYS_PER_SCRIPT } else { UNSEALED_KEYS_PER_SCRIPT });
+            let fitting = writes[first..].iter().take(keys).take_while(|write| {
                 let has_room = fields < FIELDS_PER_SCRIPT;
                 fields += write.set.len();
                 has_room

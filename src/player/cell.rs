@@ -21,7 +21,7 @@ use crate::{
     board::{BoardEvents, Rules, ScoreDraft, Scores},
     clock::Clock,
     config::LimitsConfig,
-    data::{Key, PlayerId, Root, Row, RowOp, RowOps, size},
+    data::{Key, PlayerId, Root, Row, RowOp, RowOps, Value, size},
     error::{Error, Result},
     hashes::{Cached, HashLog},
     state::{Adopt, Diff, Load, PlayerState},
@@ -271,5 +271,9 @@ impl<S: PlayerState> Cached for Cell<S> {
 
     fn row(&self, position: usize, own_key: &Key) -> Option<Row> {
         self.state.read().part(position).row(own_key)
+    }
+
+    fn cell(&self, position: usize, column: u16) -> Value {
+        self.state.read().part(position).cell(column)
     }
 }

@@ -29,8 +29,8 @@ use crate::{
     store::Redis,
 };
 
-/// Redis makes this many moves in a few milliseconds, during which the journal waits.
-const MOVES_PER_TRANSACTION: usize = 512;
+/// Redis makes this many moves in about half a millisecond, during which the journal waits.
+const MOVES_PER_TRANSACTION: usize = 128;
 const SHORTEST_DELAY: Duration = Duration::from_millis(20);
 const RETRY_DELAY: Duration = Duration::from_millis(250);
 
