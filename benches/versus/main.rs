@@ -29,6 +29,11 @@ mod write_back;
 
 use std::process::ExitCode;
 
+/// For the node and its baselines alike.
+#[cfg(feature = "mimalloc")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// A case is given its name, to print.
 type Case = (&'static str, fn(&str));
 

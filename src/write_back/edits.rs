@@ -2,7 +2,8 @@
 
 use std::mem;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, fast::RandomState};
+use indexmap::IndexMap;
 
 use crate::{
     data::{Cells, Edit, Frame, FrameContents, Key, Layout, PlayerId, RowOp, TableId, decode},
@@ -20,7 +21,8 @@ pub(crate) struct Edits {
 
 pub(super) struct TableEdits {
     pub(super) layout: Layout,
-    pub(super) rows: HashMap<Key, RowEdit>,
+    /// Edits are large, and this map lays them out one after the other.
+    pub(super) rows: IndexMap<Key, RowEdit, RandomState>,
 }
 
 pub(super) struct RowEdit {
@@ -53,13 +55,13 @@ impl Edits {
         if self.tables.len() <= index {
             self.tables.resize_with(index + 1, || None);
         }
-        self.tables[index] = Some(TableEdits { layout, rows: HashMap::default() });
+        self.tables[index] = Some(TableEdits { layout, rows: IndexMap::default() });
     }
 
     /// No edits, to the same tables, with room for this many rows in each.
     pub(super) fn with_room(&self, rows: impl Fn(TableId) -> usize) -> Self {
         let empty = |(id, table): (TableId, &Option<TableEdits>)| {
-            let rows = HashMap::with_capacity_and_hasher(rows(id), Default::default());
+            let rows = IndexMap::with_capacity_and_hasher(rows(id), Default::default());
             Some(TableEdits { layout: table.as_ref()?.layout.clone(), rows })
         };
         let tables = (0..=TableId::MAX).zip(&self.tables).map(empty).collect();
@@ -140,7 +142,7 @@ impl TableEdits {
                 }
             }
             (Edit::Insert(values), Edit::Put(newer)) => mem::swap(values, newer),
-            (Edit::Insert(_), Edit::Delete) if !row.replaces => drop(self.rows.remove(key)),
+            (Edit::Insert(_), Edit::Delete) if !row.replaces => drop(self.rows.swap_remove(key)),
             (Edit::Update(_) | Edit::Insert(_) | Edit::Put(_), Edit::Insert(_))
             | (Edit::Delete, Edit::Update(_)) => {
                 let message = format_args!("two changes claim one row of {}", self.layout.name);
