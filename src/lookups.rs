@@ -1,12 +1,18 @@
 //! Has callers who read from a store at the same time share one look-up. No I/O.
 
-use std::{hash::Hash, sync::Arc};
+use std::{
+    hash::Hash,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
 
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Nobody joins a look-up that has this many keys, which bounds what one holds in memory.
 const FULL_KEYS: usize = 256;
@@ -14,7 +20,9 @@ const FULL_KEYS: usize = 256;
 /// One look-up runs at a time, and whoever comes meanwhile joins the next.
 pub(crate) struct Lookups<K, V> {
     next: Mutex<Arc<Lookup<K, V>>>,
-    running: tokio::sync::Mutex<()>,
+    /// Held while one runs. Has the last failure of the store.
+    running: tokio::sync::Mutex<Option<Error>>,
+    failures: AtomicU64,
 }
 
 struct Lookup<K, V> {
@@ -24,7 +32,11 @@ struct Lookup<K, V> {
 
 impl<K, V> Default for Lookups<K, V> {
     fn default() -> Self {
-        Self { next: Mutex::default(), running: tokio::sync::Mutex::default() }
+        Self {
+            next: Mutex::default(),
+            running: tokio::sync::Mutex::default(),
+            failures: AtomicU64::new(0),
+        }
     }
 }
 
@@ -50,12 +62,24 @@ impl<K: Clone + Eq + Hash, V> Lookups<K, V> {
             next.keys.lock().extend(keys);
             next.clone()
         };
+        let failures_before = self.failures.load(Relaxed);
         let run = || async {
-            let _one_at_a_time = self.running.lock().await;
+            let mut last_failure = self.running.lock().await;
             self.close(&lookup);
+            // One look-up may try after a failure. More would each wait for the time-out in turn.
+            if let Some(error) =
+                last_failure.as_ref().filter(|_| self.failures.load(Relaxed) > failures_before + 1)
+            {
+                return Err(error.clone());
+            }
             // Copied, because another caller takes over if this one is dropped.
             let keys = lookup.keys.lock().iter().cloned().collect();
-            fetch(keys).await.map(Arc::new)
+            let found = fetch(keys).await;
+            if let Some(error) = found.as_ref().err().filter(|error| error.is_retryable()) {
+                *last_failure = Some(error.clone());
+                self.failures.fetch_add(1, Relaxed);
+            }
+            found.map(Arc::new)
         };
         lookup.found.get_or_init(run).await.clone()
     }
@@ -77,7 +101,7 @@ mod tests {
     use tokio::sync::Semaphore;
 
     use super::*;
-    use crate::{Error, PlayerId};
+    use crate::PlayerId;
 
     #[test]
     fn callers_share_the_next_look_up_and_never_the_running_one() {
@@ -106,6 +130,24 @@ mod tests {
         let (third, fourth) = futures_executor::block_on(join(third, fourth));
         assert_eq!((&*third.unwrap()[&3], &*fourth.unwrap()[&1]), ("3", "1"));
         assert_eq!(*asked.lock(), [vec![1], vec![1, 2, 3], vec![1, 2, 3]]);
+    }
+
+    #[test]
+    fn a_crowd_does_not_queue_for_a_store_that_is_down() {
+        let (lookups, tries) = (Lookups::<usize, ()>::default(), Mutex::new(0));
+        let fetch = async |_| {
+            *tries.lock() += 1;
+            tokio::task::yield_now().await;
+            Err(Error::unavailable("SQL is down"))
+        };
+        let callers = (0..20 * FULL_KEYS)
+            .map(|key| tokio::task::unconstrained(lookups.share(vec![key], fetch)));
+        let mut callers = Vec::from_iter(callers.map(Box::pin));
+        callers.iter_mut().for_each(|caller| assert!(caller.now_or_never().is_none()));
+        assert!(futures_executor::block_on(join_all(callers)).iter().all(Result::is_err));
+        assert_eq!(*tries.lock(), 2);
+        let recovered = lookups.share(vec![1], async |_| Ok(HashMap::default()));
+        assert!(futures_executor::block_on(recovered).is_ok());
     }
 
     #[test]
