@@ -75,8 +75,13 @@ impl Envelope {
     }
 
     pub(crate) fn failed(error: &Error) -> Edit {
-        let outcome: String = format!("{error:?}").chars().take(MAX_ERROR_CHARS).collect();
-        Edit::Update(Cells::from_iter([(5, Stage::Failed.into()), (6, outcome.into())]))
+        Edit::Update(Cells::from_iter([(5, Stage::Failed.into()), (6, outcome_of(error))]))
+    }
+
+    /// Like `failed`, for a letter that nobody may retry.
+    pub(crate) fn discarded(error: &Error, expires_seconds: i64) -> Edit {
+        let values = [Stage::Discarded.into(), outcome_of(error), expires_seconds.into()];
+        Edit::Update((5..).zip(values).collect())
     }
 
     /// Why it failed, if it did.
@@ -95,4 +100,8 @@ impl From<Stage> for Value {
     fn from(stage: Stage) -> Self {
         Self::Int(stage as i64)
     }
+}
+
+fn outcome_of(error: &Error) -> Value {
+    format!("{error:?}").chars().take(MAX_ERROR_CHARS).collect::<String>().into()
 }

@@ -84,21 +84,7 @@ impl Mail {
     /// it reaches one who is logged in elsewhere, and he plays on. It is awaited like a
     /// [`reply`](Self::reply). If it is refused, no failed letter is left.
     pub fn patch(&self, root: &str, id: PlayerId, steps: Vec<Step>) -> Pending<Vec<Value>> {
-        let letter = self.postman.post.seal_patch(root, id, steps);
-        let address = letter.as_ref().ok().map(|letter| letter.address.clone());
-        let (results, mail) = (self.reply_to(self.post::<()>(letter)), self.clone());
-        let (mut reply, pending) = Pending::channel();
-        reply.doubt_if_dropped();
-        self.threads.store.spawn(async move {
-            let results = results.await;
-            if let (Err(_), Some(address)) = (&results, &address)
-                && let Err(error) = mail.discard_if_failed(address).await
-            {
-                tracing::warn!(%error, "a refused patch may stay in its player's inbox");
-            }
-            reply.send(results);
-        });
-        pending
+        self.reply_to(self.post::<()>(self.postman.post.seal_patch(root, id, steps)))
     }
 
     /// The letters of a player that wait or have failed, the oldest first.
@@ -120,14 +106,6 @@ impl Mail {
     /// Gives a failed letter up. Its key stays used.
     pub fn discard(&self, letter: &Letter) -> Pending<()> {
         self.resolve(letter, Stage::Discarded, self.postman.post.expiry_seconds(&letter.address))
-    }
-
-    async fn discard_if_failed(&self, address: &Address) -> Result<()> {
-        let letter = Envelope::at(&self.postman.tiers.seat.sql, &[address]).await?.remove(address);
-        match letter.filter(|letter| letter.stage == Stage::Failed) {
-            Some(letter) => self.discard(&letter.into()).await,
-            None => Ok(()),
-        }
     }
 
     fn post<C: 'static>(&self, letter: Result<Envelope>) -> Pending<Sent<C>> {

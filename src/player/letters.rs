@@ -7,7 +7,7 @@ use actix::{Context, Handler, Message};
 use super::{Tx, actor::PlayerActor, turn::Turn};
 use crate::{
     error::Result,
-    inbox::{self, Address, Envelope},
+    inbox::{self, Envelope},
     pending::{Pending, Reply},
     state::PlayerState,
 };
@@ -48,12 +48,12 @@ impl<S: PlayerState> PlayerActor<S> {
             });
             if unjudged {
                 return self.in_turn(context, move |actor, context| {
-                    let go_on = actor.conclude(&letter.address, &outcome);
+                    let go_on = actor.conclude(&letter, &outcome);
                     let letters = if go_on { letters } else { vec::IntoIter::default() };
                     actor.open_letters(letters, context, then);
                 });
             }
-            if !self.conclude(address, &outcome) {
+            if !self.conclude(&letter, &outcome) {
                 break;
             }
         }
@@ -63,7 +63,7 @@ impl<S: PlayerState> PlayerActor<S> {
     }
 
     /// Sets a letter aside if it has failed. Returns false if it stays due, and so must the rest.
-    fn conclude(&self, address: &Address, outcome: &Pending<()>) -> bool {
+    fn conclude(&self, letter: &Envelope, outcome: &Pending<()>) -> bool {
         let error = match outcome.early_error() {
             None => {
                 metrics::counter!("gamenode_mail_applied_total").increment(1);
@@ -72,8 +72,16 @@ impl<S: PlayerState> PlayerActor<S> {
             Some(error) if error.is_retryable() => return false,
             Some(error) => error,
         };
+        let address = &letter.address;
+        // An operator's edit must not be retried long after he was told that it failed.
+        let edit = match letter.command.as_str() {
+            super::post::PATCH => {
+                Envelope::discarded(&error, self.home.services.post.expiry_seconds(address))
+            }
+            _ => Envelope::failed(&error),
+        };
         let (marked, _) = self.run_for_letter(|_, tx| {
-            tx.write(tx.root.side_table(inbox::TABLE)?, address.key(), Envelope::failed(&error));
+            tx.write(tx.root.side_table(inbox::TABLE)?, address.key(), edit);
             Ok(())
         });
         let is_marked = marked.early_error().is_none();

@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// The command that every node knows for every root: the steps of a patch.
-const PATCH: &str = "gamenode.patch";
+pub(super) const PATCH: &str = "gamenode.patch";
 const MAX_NAME_CHARS: usize = 64;
 const MAX_KEY_CHARS: usize = 128;
 /// How long the reply to a letter without a key is kept.
