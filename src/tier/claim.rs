@@ -17,6 +17,7 @@ use crate::{
     inbox::Envelope,
     pending::Reply,
     store::{Txn, racing},
+    write_back::Frozen,
 };
 
 /// Asks for a player's rows, which the asker then holds until he sends a `Release`.
@@ -79,6 +80,10 @@ impl Tiers {
         let (free, held): (Vec<_>, Vec<_>) =
             known.into_iter().partition(|player| player.holder.is_none_or(|holder| holder == me));
         let mut outcomes = ask_holders(&txn, root, &held, attempts).await?;
+        let held_ids = held.iter().map(|player| player.id).collect_vec();
+        for frozen in Frozen::among(&txn, root.name(), &held_ids).await? {
+            outcomes.insert(frozen.who.1, Claimed::Settled(Err(frozen.refusal())));
+        }
         ids.retain(|id| !outcomes.contains_key(id));
 
         let loaded = self.load(&txn, root, &ids, &free).await?;
