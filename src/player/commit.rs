@@ -46,7 +46,8 @@ impl Services {
                 acknowledged.await?;
                 intake.commit_all().await?;
                 // A frame also counts as committed when a change in it has been parked.
-                for (root, id) in players {
+                for (root, id) in players.into_iter().filter(|_| seat.may_have_parked.initialized())
+                {
                     if let Some(frozen) =
                         Frozen::among(&seat.sql, root.name(), &[id]).await?.first()
                     {

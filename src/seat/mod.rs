@@ -33,6 +33,8 @@ pub(crate) struct Seat {
     pub(crate) number: i32,
     /// Unique in the realm.
     pub(crate) epoch: i64,
+    /// Set before write-back first commits what may have frozen one of its players.
+    pub(crate) may_have_parked: SetOnce<()>,
     lost: SetOnce<()>,
     life: Mutex<Option<LifeFile>>,
 }

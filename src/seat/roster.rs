@@ -152,7 +152,14 @@ impl Roster {
         let now_millis = self.clock.now_micros() / 1000;
         let epoch = seats.iter().map(|seat| seat.epoch + 1).fold(now_millis, i64::max);
         let life = LifeFile::create(self, epoch).into();
-        Arc::new(Seat { sql: self.sql.clone(), number, epoch, lost: SetOnce::new(), life })
+        Arc::new(Seat {
+            sql: self.sql.clone(),
+            number,
+            epoch,
+            may_have_parked: SetOnce::new(),
+            lost: SetOnce::new(),
+            life,
+        })
     }
 }
 

@@ -85,6 +85,7 @@ impl Batch {
     }
 
     async fn write_sifted(&self, seat: &Seat) -> Result<Txn> {
+        seat.may_have_parked.set(()).ok();
         let txn = seat.sql.begin().await?;
         let mut sieve = Sieve::new(parked::freezing(&txn, seat.number).await?);
         sieve.write(&seat.sql, &txn, self.survivors.frames.clone()).await?;
