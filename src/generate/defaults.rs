@@ -17,9 +17,9 @@ pub(super) fn expression(
     default: ColumnDefault,
 ) -> String {
     let value = match default {
-        ColumnDefault::Absent => None,
+        ColumnDefault::Absent | ColumnDefault::Computed => None,
         ColumnDefault::Literal(text) => literal(field, &text),
-        ColumnDefault::Computed => now(field),
+        ColumnDefault::Now => now(field),
     };
     match (value, column.limit.nullable) {
         (Some(value), true) => format!("Some({value})"),

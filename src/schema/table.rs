@@ -68,8 +68,8 @@ fn blank(column: &Column, info: &ColumnInfo, default: &ColumnDefault, clock: &Cl
             .any(|name| info.declared.to_lowercase().starts_with(name));
     let value = match (default, column.kind) {
         _ if info.auto_increment => Some(Value::Int(0)),
-        (ColumnDefault::Computed, _) if is_moment => return Blank::Now(clock.clone()),
-        (ColumnDefault::Computed, _) => None,
+        (ColumnDefault::Now, _) if is_moment => return Blank::Now(clock.clone()),
+        (ColumnDefault::Now | ColumnDefault::Computed, _) => None,
         (ColumnDefault::Absent, _) => column.limit.nullable.then_some(Value::Null),
         (ColumnDefault::Literal(text), Kind::Int | Kind::Unsigned | Kind::Bool) => {
             ColumnDefault::integer(text).and_then(Value::from_whole)
