@@ -62,3 +62,18 @@ fn a_journal_that_cannot_be_reached_is_not_skipped() {
     config.redis_url = None;
     assert_refused(&config, &["journal", "redis_url"]);
 }
+
+#[test]
+fn a_user_with_rights_to_one_database_is_enough() {
+    let mut realm = Realm::with_servers();
+    realm.execute("CREATE USER plain@'127.0.0.1' IDENTIFIED BY 'test-password'");
+    realm.execute("GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, INDEX, REFERENCES ON game.* TO plain@'127.0.0.1'");
+    realm.config.database_url =
+        realm.database_url().replace("gamenode:", "plain:").parse().unwrap();
+    let node = realm.start();
+    let id = node.players().create(Hero::new("ada", "Ada")).wait().unwrap();
+    let ada = node.players::<Hero>().login(id).wait().unwrap();
+    ada.update(|hero| (hero.profile.exp, hero.profile.gold) = (-5, i64::MAX)).wait().unwrap();
+    let stored = || realm.query::<(i64, i64)>("SELECT exp, gold FROM player");
+    crate::workload::wait_until("SQL has the update", || stored() == [(-5, i64::MAX)]);
+}

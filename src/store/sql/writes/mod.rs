@@ -1,13 +1,16 @@
 //! Writes many rows with few statements.
 
+mod update;
+
 use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
+use self::update::CHECKED_UPDATE;
 use super::{Query, Txn, quote, repeat};
 use crate::{
     data::{Cells, Edit, Key, Layout, Row, Value},
-    error::{Error, Result},
+    error::Result,
 };
 
 /// Below SQLite's 32,766 and MySQL's 65,535.
@@ -17,9 +20,6 @@ const STATEMENT_BYTES: usize = 2 << 20;
 const MAX_INSERTED_ROWS: usize = 1024;
 /// The server tries a `CASE`'s branches in turn, so long statements are slower per row.
 const MAX_MATCHED_ROWS: usize = 64;
-/// MariaDB reads the first comment and MySQL the second. Either holds for one statement only.
-const MYSQL_UNCHECKED_UPDATE: &str =
-    "/*M! SET STATEMENT foreign_key_checks=0 FOR */ UPDATE /*+ SET_VAR(foreign_key_checks=OFF) */";
 
 /// The edits to one table, at most one for each row.
 pub(crate) struct Writes<'a> {
@@ -65,22 +65,11 @@ impl<'a> Writes<'a> {
         for table in tables {
             let deleted = table.deletes.iter().map(|key| &key[..]);
             txn.scored.note(table.layout, deleted.chain(table.puts.iter().map(|row| &row[..])));
-            table.update(txn, "UPDATE").await?;
+            table.update(txn, CHECKED_UPDATE).await?;
             Self::insert(txn, table.layout, &table.inserts).await?;
             Self::put(txn, table.layout, &table.puts).await?;
         }
         Ok(())
-    }
-
-    /// Writes the updates without checking foreign keys. The transaction must mend them afterwards.
-    pub(crate) async fn update_unchecked(&self, txn: &Txn) -> Result<()> {
-        if txn.is_mysql() {
-            return self.update(txn, MYSQL_UNCHECKED_UPDATE).await;
-        }
-        // Turning it off again forgets the violations.
-        txn.run("PRAGMA defer_foreign_keys = ON").await?;
-        let outcome = self.update(txn, "UPDATE").await;
-        txn.run("PRAGMA defer_foreign_keys = OFF").await.and(outcome)
     }
 
     /// Inserts whole rows.
@@ -122,49 +111,6 @@ impl<'a> Writes<'a> {
             txn.execute(text, values).await?;
         }
         Ok(())
-    }
-
-    /// An upsert would be as fast, but it needs every column and fires on any unique key.
-    /// MySQL assigns from left to right, so a column of the key may only be a row's last cell.
-    async fn update(&self, txn: &Txn, verb: &str) -> Result<()> {
-        let key_length = self.layout.key.len();
-        for (columns, rows) in &self.updates {
-            let parameters = columns.len() * (key_length + 1) + key_length;
-            let size =
-                |(_, cells): &(_, &Cells)| cells.iter().map(|cell| cell.1.size_bytes()).sum();
-            let statement = |rows: &[(&Key, &Cells)]| {
-                let mut values = Vec::with_capacity(rows.len() * parameters);
-                for index in 0..columns.len() {
-                    for (key, cells) in rows {
-                        values.extend(key.iter().chain([&cells[index].1]).cloned());
-                    }
-                }
-                values.extend(rows.iter().flat_map(|(key, _)| key.iter().cloned()));
-                (self.update_text(verb, columns, rows.len()), values)
-            };
-            if !execute_each(txn, batches(rows, MAX_MATCHED_ROWS, parameters, size), statement)
-                .await?
-            {
-                let table = &self.layout.name;
-                return Err(Error::invalid(format_args!(
-                    "a row of {table} that the change updates has been deleted"
-                )));
-            }
-        }
-        Ok(())
-    }
-
-    fn update_text(&self, verb: &str, columns: &[u16], rows: usize) -> String {
-        let choice = match self.layout.key[..] {
-            [id] => format!("{} {}", self.name(id), repeat("WHEN ? THEN ?", " ", rows)),
-            _ => repeat(&format!("WHEN {} THEN ?", self.one_key()), " ", rows),
-        };
-        let assignments: Vec<_> = columns
-            .iter()
-            .map(|&column| format!("{}=CASE {choice} END", self.name(column)))
-            .collect();
-        let table = quote(&self.layout.name);
-        format!("{verb} {table} SET {} WHERE {}", assignments.join(","), self.any_key(rows))
     }
 
     fn one_key(&self) -> String {
