@@ -23,8 +23,9 @@ use crate::{
 
 pub(crate) const CASES: &[Case] = &[("steady", run)];
 
-const PEAK_IN_FLIGHT: usize = 4096;
-const PEAK_TIME: Duration = Duration::from_secs(6);
+/// The peak is that of `update-256`, and lasts through several write-backs.
+const PEAK_IN_FLIGHT: usize = 256;
+const PEAK_TIME: Duration = Duration::from_secs(15);
 const STEADY_TIME: Duration = Duration::from_secs(10);
 /// A write-back must fall into the load.
 const SHORTEST_TIME: Duration = Duration::from_secs(7);

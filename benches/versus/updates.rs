@@ -143,7 +143,6 @@ fn embedded(name: &str) {
             .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Full)
             .pragma("cache_size", "-65536")
-            .pragma("wal_autocheckpoint", "32768")
             .disable_statement_logging();
         let mut sqlite = options.connect().await.unwrap();
         let (time, started, mut updates) = (load_time(DURATION / 2), Instant::now(), 0);

@@ -1,7 +1,7 @@
 //! Distinct rows a second on their way to MySQL, against bare batched upserts.
 //!
 //! A round changes two columns of each of 100,000 players. The node's clock runs from the moment
-//! that it is asked to commit, because it gathers the rows while the updates run. The two sides
+//! that it is asked to commit, and covers decoding and coalescing the changes. The two sides
 //! take turns on two equal tables, and the median round of each counts.
 
 use std::time::{Duration, Instant};

@@ -122,7 +122,7 @@ async fn open_sqlite(url: &ServerUrl, create: bool) -> Result<Sql> {
         .pragma("cache_size", "-65536")
         // A commit writes a whole page for each row, and a checkpoint each page once.
         .page_size(1024)
-        .pragma("wal_autocheckpoint", "32768")
+        .pragma("wal_autocheckpoint", "8192")
         .disable_statement_logging();
     let path = options.get_filename().to_owned();
     if path.as_os_str().is_empty() {

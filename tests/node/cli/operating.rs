@@ -45,8 +45,10 @@ fn status_tells_a_running_node_from_a_dead_one_until_it_is_drained() {
     let ada = node.players::<Hero>().login(7).wait().unwrap();
     node.board("level").unwrap().loaded().wait().unwrap();
     node.flush().wait().unwrap();
+    wait_until("the node is seen beating", || {
+        json_of(&realm, "status")["seats"][0]["beating"] == true
+    });
     let status = json_of(&realm, "status");
-    assert_eq!(status["seats"][0]["beating"], true);
     assert!(status["seats"][0]["journal_frames"].is_u64(), "{status}");
     assert_eq!(status["tiers"]["player"], json!({"online": 1, "active": 0, "inactive": 0}));
     assert_eq!(status["boards"][0]["entries"], 1, "{status}");
