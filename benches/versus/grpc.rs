@@ -30,13 +30,13 @@ pub(crate) const CASES: &[Case] = &[
 
 const RANK_DURATION: Duration = Duration::from_secs(3);
 
-struct Client {
+pub(crate) struct Client {
     requests: mpsc::UnboundedSender<Requests>,
     replies: Streaming<Replies>,
 }
 
 impl Client {
-    async fn connect(server: &Server) -> Self {
+    pub(crate) async fn connect(server: &Server) -> Self {
         let (requests, mut outbox) = mpsc::unbounded_channel();
         let outbox = futures_util::stream::poll_fn(move |context| outbox.poll_recv(context));
         let mut request = tonic::Request::new(outbox);
@@ -47,19 +47,20 @@ impl Client {
         Self { requests, replies: node.play(request).await.unwrap().into_inner() }
     }
 
-    /// Keeps `in_flight` calls under way while `more` says so, and returns how many it made.
-    async fn load(
+    /// Keeps `in_flight` calls under way for `time`, up to `most`, and returns how many it made.
+    pub(crate) async fn load(
         &mut self,
         in_flight: u64,
-        more: impl Fn(u64) -> bool,
+        most: u64,
+        time: Duration,
         call: impl Fn(u64) -> Call,
         mut check: impl FnMut(u64, Outcome),
     ) -> u64 {
-        let (mut sent, mut answered) = (0, 0);
+        let (mut sent, mut answered, started) = (0, 0, Instant::now());
         loop {
             // In halves, so that the server works on one while the client makes the next.
-            while sent - answered < in_flight && more(sent) {
-                let tags = sent..(sent + in_flight / 2).min(answered + in_flight);
+            while sent - answered < in_flight && sent < most && started.elapsed() < time {
+                let tags = sent..(sent + in_flight / 2).min(answered + in_flight).min(most);
                 sent = tags.end;
                 let requests = tags.map(|tag| Request { tag, call: Some(call(tag)) }).collect();
                 self.requests.send(Requests { requests }).unwrap();
@@ -76,11 +77,23 @@ impl Client {
     }
 }
 
-fn listen(node: &Node, mut config: Config) -> Server {
+pub(crate) fn listen(node: &Node, mut config: Config) -> Server {
     let folder = tempfile::tempdir().unwrap();
     config.serve.listen.set_port(0);
     config.serve.token_file = folder.path().join("token");
     Server::start(node, &config).unwrap()
+}
+
+/// Adds to a column of the root table.
+pub(crate) fn add(column: &str, amount: i64) -> Step {
+    let (column, amount) = (column.into(), Some(Value::Int(amount).into()));
+    Step { step: Some(step::Step::Add(step::Add { column, amount, ..step::Add::default() })) }
+}
+
+/// Submits to the `points` board.
+pub(crate) fn submit(score: impl Into<f64>) -> Step {
+    let (board, score) = ("points".into(), score.into());
+    Step { step: Some(step::Step::Submit(step::Submit { board, score, ..Default::default() })) }
 }
 
 /// On a node without the game's struct, as `gamenode serve` runs it.
@@ -96,37 +109,29 @@ fn update() -> f64 {
         let (mut client, players) = (Client::connect(&server).await, *updates::PLAYERS as u64);
         let mut logins = vec![0; players as usize];
         let login = |tag: u64| {
-            let who = Some(login_request::Who::Id((tag % players).cast_signed() + 1));
+            let who = Some(login_request::Who::Id(tag.cast_signed() + 1));
             Call::Login(LoginRequest { who, ..LoginRequest::default() })
         };
         let keep = |tag: u64, outcome| match outcome {
-            Outcome::LoggedIn(done) => logins[(tag % players) as usize] = done.login,
+            Outcome::LoggedIn(done) => logins[tag as usize] = done.login,
             other => panic!("{other:?}"),
         };
-        client.load(4000, |sent| sent < players, login, keep).await;
+        client.load(4000, players, Duration::MAX, login, keep).await;
         node.flush().await.unwrap();
 
         let change = |tag| {
             let (player, score) = updates::workload(tag);
-            let add = |column: &str, amount| {
-                let (column, amount) = (column.into(), Some(Value::Int(amount).into()));
-                step::Step::Add(step::Add { column, amount, ..step::Add::default() })
-            };
-            let submit = score.map(|score| {
-                let (board, score) = ("points".into(), score.into());
-                step::Step::Submit(step::Submit { board, score, ..step::Submit::default() })
-            });
-            let steps = [add("exp", 1), add("gold", 3)].into_iter().chain(submit);
+            let steps = [add("exp", 1), add("gold", 3)].into_iter().chain(score.map(submit));
             Call::Change(ChangeRequest {
                 who: Some(change_request::Who::Login(logins[player])),
-                steps: steps.map(|step| Step { step: Some(step) }).collect(),
+                steps: steps.collect(),
                 ..ChangeRequest::default()
             })
         };
         let started = Instant::now();
         let check = |_, outcome| assert!(matches!(outcome, Outcome::Changed(_)), "{outcome:?}");
         let time = load_time(updates::DURATION);
-        let done = client.load(256, |_| started.elapsed() < time, change, check).await;
+        let done = client.load(256, u64::MAX, time, change, check).await;
         node.flush().await.unwrap();
         let rate = per_second(done, started);
         assert_eq!(stored_sum(&servers.mysql.url(), "player", "exp").await, done);
@@ -149,7 +154,7 @@ fn rank() -> f64 {
     };
     block_on(async {
         let (mut client, started) = (Client::connect(&server).await, Instant::now());
-        let more = |_| started.elapsed() < RANK_DURATION;
-        per_second(client.load(boards::PIPELINE, more, ask, check).await, started)
+        let asked = client.load(boards::PIPELINE, u64::MAX, RANK_DURATION, ask, check).await;
+        per_second(asked, started)
     })
 }

@@ -1,12 +1,15 @@
 //! The node against the best alternative, in one run: `cargo bench --bench versus -- [NAME]...`.
 //!
 //! Each case prints `NAME ours=X baseline=Y ratio=R`. A ratio above 1 means that the node wins.
+//! The surveys `grpc-shapes` and `commands` have no baseline, and print a line for each operation.
 //! `GAMENODE_BENCH_ROWS` sets the number of players, and `GAMENODE_BENCH_TIME` multiplies the time
 //! of a load, in the cases that read them.
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a benchmark fails")]
 
 mod boards;
+#[cfg(feature = "cli")]
+mod commands;
 mod faults;
 mod footprint;
 #[cfg(feature = "serve")]
@@ -23,6 +26,7 @@ mod scale;
 mod servers;
 mod shapes;
 mod steady;
+mod stores;
 mod trades;
 mod updates;
 mod write_back;
@@ -63,6 +67,9 @@ const AREAS: &[&[Case]] = &[
     import::CASES,
     // Every operation, briefly.
     shapes::CASES,
+    // The command line.
+    #[cfg(feature = "cli")]
+    commands::CASES,
     // Outages and overload.
     faults::CASES,
     // Through the gRPC server.

@@ -6,6 +6,8 @@
 
 mod operations;
 mod states;
+#[cfg(feature = "serve")]
+mod streamed;
 mod survey;
 
 use std::collections::HashMap;
@@ -23,10 +25,15 @@ use self::{
 };
 use crate::{
     Case,
-    harness::{Servers, log_in, populate, report_rates, row_count},
+    harness::{log_in, populate, report_rates, row_count},
+    stores::Stores,
 };
 
-pub(crate) const CASES: &[Case] = &[("shapes", run)];
+pub(crate) const CASES: &[Case] = &[
+    ("shapes", run),
+    #[cfg(feature = "serve")]
+    ("grpc-shapes", streamed::run),
+];
 
 /// Of online players. As many again are offline.
 const USUAL_PLAYERS: PlayerId = 5000;
@@ -60,9 +67,11 @@ const USUAL: Shape = Shape {
     survey: survey::<Hero>,
 };
 
+const TENFOLD: Shape = Shape { name: "tenfold", size: 10, ..USUAL };
+
 const SHAPES: [Shape; 7] = [
     USUAL,
-    Shape { name: "tenfold", size: 10, ..USUAL },
+    TENFOLD,
     Shape { name: "hot", operations: Some("update durable score trade ask"), hot: true, ..USUAL },
     Shape { name: "wide", operations: Some(WRITES), survey: survey::<Wide>, ..USUAL },
     Shape { name: "tables", operations: Some(WRITES), survey: survey::<ManyTables>, ..USUAL },
@@ -90,20 +99,15 @@ const SHAPES: [Shape; 7] = [
 
 fn run(name: &str) {
     let mut worst = (f64::INFINITY, String::new(), 0.0, 0.0);
-    for store in ["embedded", "mysql"] {
+    for store in Stores::KINDS {
         let mut usual = HashMap::new();
         for shape in SHAPES {
             let label = format!("{store} {}", shape.name);
             if !operations::NAMES.split(' ').any(|operation| shape.wants(&label, operation)) {
                 continue;
             }
-            let (folder, servers) =
-                (tempfile::tempdir().unwrap(), (store == "mysql").then(Servers::start));
-            let file = folder.path().join("game.db");
-            let (config, url) = match &servers {
-                Some(servers) => (servers.config(), servers.mysql.url()),
-                None => (Config::embedded(&file), format!("sqlite://{}", file.display())),
-            };
+            let stores = Stores::start(store);
+            let (config, url) = (stores.config(), stores.database_url());
             let mut shares = String::new();
             for (operation, rate) in (shape.survey)(shape, &label, config, url) {
                 if shape.name == USUAL.name {

@@ -30,11 +30,16 @@ impl<S: State> Command for Gift<S> {
     }
 }
 
+/// A place below `count`. Any `count` numbers in a row get different ones.
+pub(super) fn scatter(number: u64, count: u64) -> usize {
+    (number * 2_654_435_761 % count) as usize
+}
+
 /// The players 1 to `online.len()` are online, and as many after them are offline.
 pub(super) fn run<S: State>(survey: &mut Survey, node: &Node, online: &[Player<S>]) {
     let (players, mail, board) = (node.players::<S>(), node.mail(), node.board("level").unwrap());
     let (shape, count) = (survey.shape, online.len() as u64);
-    let scatter = |number: u64| (number * 2_654_435_761 % count) as usize;
+    let scatter = |number| scatter(number, count);
     let place = |number| if shape.hot { 0 } else { scatter(number) };
     let (player, id) = (|n| &online[place(n)], |n| place(n) as PlayerId + 1);
     let offline = |number| (count as usize + scatter(number) + 1) as PlayerId;

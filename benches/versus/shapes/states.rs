@@ -7,7 +7,7 @@ use gamenode::{
 
 use crate::harness::hero;
 
-const ITEMS: i32 = 5;
+pub(super) const ITEMS: i32 = 5;
 const BIOGRAPHY_BYTES: usize = 2000;
 
 pub(super) trait State: PlayerState {

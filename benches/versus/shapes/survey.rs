@@ -13,8 +13,8 @@ use gamenode::{Node, Pending};
 use super::{Rates, Shape, operations::NAMES};
 use crate::harness::{block_on, load_time, per_second, stored_sum};
 
-const IN_FLIGHT: usize = 256;
-const DURATION: Duration = Duration::from_millis(400);
+pub(super) const IN_FLIGHT: usize = 256;
+pub(super) const DURATION: Duration = Duration::from_millis(400);
 /// Letters are applied after their senders have been answered.
 const PATIENCE: Duration = Duration::from_secs(60);
 
