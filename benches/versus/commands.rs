@@ -2,7 +2,7 @@
 
 use std::{fs, process::Command, time::Instant};
 
-use gamenode::{Node, PlayerId, starter::Hero};
+use gamenode::PlayerId;
 use serde_json::Value;
 
 use crate::{Case, harness::row_count, servers, stores::Stores};
@@ -54,9 +54,6 @@ fn survey(stores: &Stores, label: &str, rows: PlayerId) {
         assert!(checked.contains(&format!("points: scores={rows} missing=0")), "{checked}");
     }
 
-    // The player commands learn a root's tables from a node that has run.
-    let node = Node::builder(stores.config()).players::<Hero>().start().wait().unwrap();
-    node.shutdown().wait().unwrap();
     for name in ["player show", "player export"] {
         let player = time(name, &id.to_string());
         assert!(player.contains(&format!("Hero {id}")), "{player}");

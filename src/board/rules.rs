@@ -69,9 +69,9 @@ impl Rules {
         self.boards.iter().filter(move |board| std::ptr::eq(&*board.root, root))
     }
 
-    /// The names of the boards that rank `root`.
-    pub(crate) fn names_of(&self, root: &Root) -> impl Iterator<Item = &str> {
-        self.of(root).map(|board| board.rules.name.as_str())
+    /// The name of each board's root, and its own.
+    pub(crate) fn roots_and_names(&self) -> Vec<(&str, &str)> {
+        self.boards.iter().map(|board| (board.root.name(), board.rules.name.as_str())).collect()
     }
 
     /// Each board and season whose score a player of `root` is loaded with.

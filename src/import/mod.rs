@@ -26,6 +26,8 @@ use crate::{
     error::{Error, Result},
     node::Stores,
     pending::Pending,
+    privacy::record_places,
+    schema::{Tables, resolve},
     threads::Threads,
 };
 
@@ -132,7 +134,13 @@ impl Target {
         let stores = Box::pin(Stores::open_alone(&config, &clock)).await?;
         let parts = async {
             let board = BoardImport::open(&config, &name, &stores.seat, &clock).await?;
-            let root = RootTable::open(&stores.sql, &config, board.root()).await?;
+            let (sql, table) = (&stores.sql, board.root());
+            let is_new = sql.describe(table).await?.is_none();
+            let root = RootTable::open(sql, &config, table).await?;
+            // Only a node knows all the tables of a game, unless the import has just made them.
+            let made = Vec::from_iter(is_new.then(|| Tables::Configured(table.into())));
+            let made = resolve(sql, &config, &clock, made, false).await?;
+            record_places(sql, &made, &[(table, &name)]).await?;
             Ok::<_, Error>((board, root))
         };
         match parts.await {

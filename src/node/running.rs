@@ -62,7 +62,7 @@ impl Running {
             roots.iter().map(|root| LastLogin::find(&config, root)).try_collect()?;
         let rules = Arc::new(Rules::new(&config, &roots)?);
         let seat = stores.seat.clone();
-        record_places(&stores.sql, &rules, &roots).await?;
+        record_places(&stores.sql, &roots, &rules.roots_and_names()).await?;
         let typed_roots = types.into_iter().zip(roots.clone()).collect();
         let post =
             Arc::new(Post::new(config.mail, seat.epoch, clock.clone(), typed_roots, commands)?);

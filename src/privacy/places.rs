@@ -8,7 +8,6 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::{
-    board::Rules,
     data::{PlayerId, Root, Value},
     error::{Error, Result},
     store::{Query, Select, Sql, TableInfo, quote},
@@ -38,9 +37,14 @@ pub(super) struct Share {
     pub(super) values: Vec<Value>,
 }
 
-/// Adds the tables and boards of a node that is starting.
-pub(crate) async fn record_places(sql: &Sql, rules: &Rules, roots: &[Arc<Root>]) -> Result<()> {
-    let mut places = Vec::new();
+/// Adds the tables of `roots`, and `boards`, each after the name of its root.
+pub(crate) async fn record_places(
+    sql: &Sql,
+    roots: &[Arc<Root>],
+    boards: &[(&str, &str)],
+) -> Result<()> {
+    let mut places =
+        boards.iter().map(|(root, board)| [*root, board, ""].map(Value::from)).collect_vec();
     for root in roots {
         let is_games = |name: &str| SHARED_TABLES.iter().all(|(shared, _)| *shared != name);
         let tables = root.game_tables().iter().chain(root.side_tables());
@@ -49,7 +53,6 @@ pub(crate) async fn record_places(sql: &Sql, rules: &Rules, roots: &[Arc<Root>])
                 [root.name(), &layout.name, layout.column_name(layout.owner)].map(Into::into),
             );
         }
-        places.extend(rules.names_of(root).map(|board| [root.name(), board, ""].map(Value::from)));
     }
     let replace = "REPLACE INTO gamenode_places (root, name, owner) VALUES (?, ?, ?)";
     sql.write(&Vec::from_iter(places.iter().map(|place| (replace, &place[..])))).await
@@ -78,7 +81,7 @@ impl Places {
         root.map(|(_, id)| id.as_str()).ok_or_else(|| {
             let root = &self.root;
             Error::invalid(format_args!(
-                "no node has kept players in {root:?}; name their root table"
+                "no node has kept players in {root:?}; name their root table, or start a node once so that it records their tables"
             ))
         })
     }

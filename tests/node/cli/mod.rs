@@ -66,6 +66,8 @@ fn an_imported_sheet_is_ranked_beside_a_running_node() {
         write(&realm, "s.csv", sheet);
         let summary = succeed(&realm, "import points s.csv --id No --score Total --name Who");
         assert!(summary.contains("4 rows") && summary.contains("3 players"), "{summary}");
+        let exported = succeed(&realm, "player export 3");
+        assert!(exported.contains("Bo;b") && exported.contains("points"), "{exported}");
 
         let node = realm.start();
         let id = node.players::<Hero>().create(Hero::new("dee", "Dee")).wait().unwrap();

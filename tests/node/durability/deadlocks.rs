@@ -24,7 +24,8 @@ fn with_deadlocks<T>(realm: &Realm, sort: &str, table: &str, call: impl FnOnce()
 fn a_call_whose_transaction_loses_a_deadlock_succeeds() {
     let realm = Realm::with_servers();
     // A rollback does not undo a change to this table.
-    realm.execute("CREATE TABLE victims (wanted INT) ENGINE = MEMORY SELECT 0 AS wanted");
+    realm.execute("CREATE TABLE victims (wanted INT) ENGINE = MEMORY");
+    realm.execute("INSERT INTO victims VALUES (0)");
     realm.start().shutdown().wait().unwrap();
 
     for table in ["gamenode_seat", "gamenode_places", "gamenode_board", "gamenode_seat_season"] {
