@@ -13,6 +13,8 @@ pub struct Model {
     pub seat: i32,
     /// Raised by each node that takes the seat, which fences the one before.
     pub epoch: i64,
+    /// Names the file that its holder keeps locked on his machine.
+    pub life: i64,
     /// Whether its holder is a bulk load, beside which no node may run.
     pub alone: bool,
     /// Counts up while the node lives.

@@ -24,6 +24,7 @@ impl MigrationTrait for Migration {
                 .table("gamenode_seat")
                 .col(integer("seat").primary_key())
                 .col(big_integer("epoch"))
+                .col(big_integer("life"))
                 .col(boolean("alone"))
                 .col(big_integer("heartbeat"))
                 .col(string_len_null("journal", 128))

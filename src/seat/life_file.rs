@@ -1,9 +1,13 @@
 //! A file that a node keeps locked, so that its own machine knows at once when it has ended.
 //!
 //! It only saves waiting for heartbeats to stop. Safety comes from the epoch.
+//!
+//! Its name is random. An epoch would not do: one that was never committed goes to the next taker,
+//! whom the abandoned file would then show as dead.
 
 use std::{
     fs::{self, File},
+    hash::{BuildHasher, RandomState},
     io::ErrorKind,
     path::{Path, PathBuf},
 };
@@ -22,11 +26,15 @@ pub(super) struct LifeFile {
 }
 
 impl LifeFile {
-    pub(super) fn create(roster: &Roster, epoch: i64) -> Option<Self> {
+    pub(super) fn new_name() -> i64 {
+        (RandomState::new().hash_one(()) >> 1).cast_signed()
+    }
+
+    pub(super) fn create(roster: &Roster, life: i64) -> Option<Self> {
         if matches!(*roster.sql.dialect, Dialect::MySql(_)) {
             sweep(&std::env::temp_dir());
         }
-        let path = path(roster, epoch);
+        let path = path(roster, life);
         let file = File::create_new(&path).and_then(|file| file.lock().map(|()| file));
         let file = file.inspect_err(|error| {
             tracing::warn!(%error, path = %path.display(), "a restart will have to wait for the seat");
@@ -34,8 +42,8 @@ impl LifeFile {
         Some(Self { file: file.ok()?, path })
     }
 
-    pub(super) fn has_exited(roster: &Roster, epoch: i64) -> bool {
-        match File::open(path(roster, epoch)) {
+    pub(super) fn has_exited(roster: &Roster, life: i64) -> bool {
+        match File::open(path(roster, life)) {
             Ok(file) => file.try_lock_shared().is_ok(),
             // Everybody who uses a SQLite file is on its machine, so this one is a copy.
             Err(error) => {
@@ -46,8 +54,8 @@ impl LifeFile {
     }
 
     /// For a seat that has passed to somebody else. Nothing depends on its success.
-    pub(super) fn remove(roster: &Roster, epoch: i64) {
-        fs::remove_file(path(roster, epoch)).ok();
+    pub(super) fn remove(roster: &Roster, life: i64) {
+        fs::remove_file(path(roster, life)).ok();
     }
 
     /// For a seat that has been vacated.
@@ -63,11 +71,11 @@ impl Drop for LifeFile {
     }
 }
 
-fn path(roster: &Roster, epoch: i64) -> PathBuf {
+fn path(roster: &Roster, life: i64) -> PathBuf {
     match &*roster.sql.dialect {
-        Dialect::Sqlite(database) => database.with_added_extension(format!("{epoch}.node")),
+        Dialect::Sqlite(database) => database.with_added_extension(format!("{life}.node")),
         Dialect::MySql(_) => {
-            std::env::temp_dir().join(format!("gamenode.{}.{epoch}.node", roster.identity))
+            std::env::temp_dir().join(format!("gamenode.{}.{life}.node", roster.identity))
         }
     }
 }
@@ -76,10 +84,9 @@ fn path(roster: &Roster, epoch: i64) -> PathBuf {
 fn sweep(folder: &Path) {
     let dead = fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|entry| {
         let name = entry.file_name().into_string().ok()?;
-        let (identity, epoch) =
+        let (identity, life) =
             name.strip_prefix("gamenode.")?.strip_suffix(".node")?.split_once('.')?;
-        identity.parse::<i64>().and(epoch.parse::<i64>()).ok()?;
-        // Not the epoch, which comes from a clock that the game can move.
+        identity.parse::<i64>().and(life.parse::<i64>()).ok()?;
         let made = entry.metadata().ok().filter(|found| found.is_file())?.modified().ok()?;
         File::open(entry.path()).ok()?.try_lock_shared().ok()?;
         Some((made, entry.path()))

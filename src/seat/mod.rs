@@ -36,7 +36,8 @@ pub(crate) struct Seat {
     /// Set before write-back first commits what may have frozen one of its players.
     pub(crate) may_have_parked: SetOnce<()>,
     lost: SetOnce<()>,
-    life: Mutex<Option<LifeFile>>,
+    life: i64,
+    life_file: Mutex<Option<LifeFile>>,
 }
 
 /// A column of the seat that rises with each transaction of one writer.
@@ -60,13 +61,13 @@ impl Seat {
         self.leave_boards(&txn).await?;
         self.update(&txn, "journal = NULL, journal_epoch = 0").await?;
         txn.commit().await?;
-        self.life.lock().take().into_iter().for_each(LifeFile::delete);
+        self.life_file.lock().take().into_iter().for_each(LifeFile::delete);
         Ok(())
     }
 
     /// For a node whose threads have ended: lets its machine know, as the end of the process would.
     pub(crate) fn die(&self) {
-        self.life.lock().take();
+        self.life_file.lock().take();
     }
 
     async fn beat(&self) -> Result<()> {

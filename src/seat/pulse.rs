@@ -76,7 +76,7 @@ impl Drop for Pulse {
 
 impl Drop for Beating {
     fn drop(&mut self) {
-        self.0.life.lock().take();
+        self.0.life_file.lock().take();
     }
 }
 

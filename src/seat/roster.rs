@@ -99,9 +99,15 @@ impl Roster {
 
         txn.execute("DELETE FROM gamenode_seat WHERE seat = ?", [Value::Int(number.into())])
             .await?;
-        let insert = "INSERT INTO gamenode_seat (seat, epoch, journal_epoch, alone, journal, \
-                      heartbeat, position, sql_first_count) VALUES (?, ?, ?, ?, ?, 0, 0, 0)";
-        let numbers = [number.into(), seat.epoch, seat.epoch, (company == Company::Refused).into()];
+        let insert = "INSERT INTO gamenode_seat (seat, epoch, journal_epoch, life, alone, \
+                      journal, heartbeat, position, sql_first_count) VALUES (?, ?, ?, ?, ?, ?, 0, 0, 0)";
+        let numbers = [
+            number.into(),
+            seat.epoch,
+            seat.epoch,
+            seat.life,
+            (company == Company::Refused).into(),
+        ];
         txn.execute(
             insert,
             numbers.map(Value::Int).into_iter().chain([journal_key(number).into()]),
@@ -120,23 +126,24 @@ impl Roster {
     ) -> Result<Option<(Arc<Seat>, seat::Model)>> {
         let (txn, seats) = self.lock().await?;
         let seat = self.next_seat(seen.seat, &seats);
-        let raise = "UPDATE gamenode_seat SET epoch = ?, sql_first_count = 0 \
+        let raise = "UPDATE gamenode_seat SET epoch = ?, life = ?, sql_first_count = 0 \
                      WHERE seat = ? AND epoch = ? AND heartbeat = ? AND journal_epoch <> 0";
-        let values = [seat.epoch, seen.seat.into(), seen.epoch, seen.heartbeat].map(Value::Int);
+        let values =
+            [seat.epoch, seat.life, seen.seat.into(), seen.epoch, seen.heartbeat].map(Value::Int);
         if txn.execute(raise, values).await?.rows_affected() == 0 {
-            LifeFile::remove(self, seat.epoch);
+            LifeFile::remove(self, seat.life);
             return Ok(None);
         }
         // The node's last commit may have ended only while the update waited for the row.
         let left = all_seats(&txn).await?.into_iter().find(|row| row.seat == seen.seat);
         txn.commit().await?;
-        LifeFile::remove(self, seen.epoch);
+        LifeFile::remove(self, seen.life);
         Ok(left.map(|left| (seat, left)))
     }
 
     /// Whether the holder of `seat` is known to have ended on this machine.
     pub(crate) fn has_exited(&self, seat: &seat::Model) -> bool {
-        LifeFile::has_exited(self, seat.epoch)
+        LifeFile::has_exited(self, seat.life)
     }
 
     /// Seats change hands one at a time, which keeps epochs unique in the realm.
@@ -151,7 +158,7 @@ impl Roster {
         // Starting from the time, an epoch is not reused even after a backup is restored.
         let now_millis = self.clock.now_micros() / 1000;
         let epoch = seats.iter().map(|seat| seat.epoch + 1).fold(now_millis, i64::max);
-        let life = LifeFile::create(self, epoch).into();
+        let life = LifeFile::new_name();
         Arc::new(Seat {
             sql: self.sql.clone(),
             number,
@@ -159,10 +166,32 @@ impl Roster {
             may_have_parked: SetOnce::new(),
             lost: SetOnce::new(),
             life,
+            life_file: LifeFile::create(self, life).into(),
         })
     }
 }
 
 async fn all_seats(db: &impl Query) -> Result<Vec<seat::Model>> {
     Ok(seat::Entity::find().order_by_asc(seat::Column::Seat).all(db.orm()).await?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::Database;
+
+    #[tokio::test]
+    async fn a_taker_who_died_before_his_commit_does_not_make_the_next_one_look_dead() {
+        let database = Database::sqlite().await;
+        // After a clock has been ahead, both takers count on from the same epoch.
+        database.execute("UPDATE gamenode_seat SET epoch = 2 * epoch").await;
+        let roster = Roster::read(&database.seat.sql, &Clock::default()).await.unwrap();
+        let died = roster.next_seat(1, &roster.occupied().await.unwrap()).epoch;
+
+        let living = roster.take(Company::Welcome, |_| None).await.unwrap();
+        let row = roster.occupied().await.unwrap().pop().unwrap();
+        assert_eq!((row.epoch, roster.has_exited(&row)), (died, false));
+        living.die();
+        assert!(roster.has_exited(&row));
+    }
 }
