@@ -8,24 +8,22 @@ use crate::realm::Realm;
 
 /// Has the next two statements of this sort fail as the victim of a deadlock does.
 fn with_deadlocks<T>(realm: &Realm, sort: &str, table: &str, call: impl FnOnce() -> T) -> T {
-    realm.execute("UPDATE victims SET wanted = 2");
+    // A rollback does not undo an auto-increment, which can therefore count the attempts.
+    realm.execute("CREATE TABLE attempts (number INT PRIMARY KEY AUTO_INCREMENT)");
     realm.execute(&format!(
-        "CREATE TRIGGER victim BEFORE {sort} ON {table} FOR EACH ROW \
-         IF (SELECT wanted FROM victims) > 0 THEN UPDATE victims SET wanted = wanted - 1; \
-         SIGNAL SQLSTATE '40001' SET MYSQL_ERRNO = 1213; END IF"
+        "CREATE TRIGGER victim BEFORE {sort} ON {table} FOR EACH ROW BEGIN \
+         INSERT INTO attempts VALUES (NULL); \
+         IF LAST_INSERT_ID() <= 2 THEN SIGNAL SQLSTATE '40001' SET MYSQL_ERRNO = 1213; END IF; END"
     ));
     let outcome = call();
-    assert_eq!(realm.query::<i32>("SELECT wanted FROM victims"), [0], "{sort} on {table}");
-    realm.execute("DROP TRIGGER victim");
+    assert!(realm.query::<i32>("SELECT MIN(number) FROM attempts")[0] > 2, "{sort} on {table}");
+    realm.execute("DROP TRIGGER victim; DROP TABLE attempts");
     outcome
 }
 
 #[test]
 fn a_call_whose_transaction_loses_a_deadlock_succeeds() {
     let realm = Realm::with_servers();
-    // A rollback does not undo a change to this table.
-    realm.execute("CREATE TABLE victims (wanted INT) ENGINE = MEMORY");
-    realm.execute("INSERT INTO victims VALUES (0)");
     realm.start().shutdown().wait().unwrap();
 
     for table in ["gamenode_seat", "gamenode_places", "gamenode_board", "gamenode_seat_season"] {
