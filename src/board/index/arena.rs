@@ -24,7 +24,8 @@ pub(super) struct Link {
 
 /// The nodes of one kind. Released nodes are used again before the arena grows.
 pub(super) struct Arena<T> {
-    nodes: Chunks<T, 512>,
+    /// An allocator rounds each chunk up, which costs little once they are megabytes.
+    nodes: Chunks<T, 2048>,
     pub(super) links: Chunks<Link, 16_384>,
     first_released: NodeId,
 }
