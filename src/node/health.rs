@@ -70,13 +70,13 @@ async fn sample_queues(intake: &Intake) {
     // Frames that SQL lacked, each with the time when it was first seen.
     let mut unwritten = VecDeque::<(u64, Instant)>::new();
     loop {
-        let (committed, last) = (*commits.borrow(), intake.last_frame());
+        let (committed, last, now) = (*commits.borrow(), intake.last_frame(), Instant::now());
         if unwritten.back().is_none_or(|(frame, _)| *frame < last) && unwritten.len() < MAX_SAMPLES
         {
-            unwritten.push_back((last, Instant::now()));
+            unwritten.push_back((last, now));
         }
         unwritten.retain(|(frame, _)| *frame > committed);
-        let age = unwritten.front().map_or(Duration::ZERO, |(_, since)| since.elapsed());
+        let age = unwritten.front().map_or(Duration::ZERO, |(_, since)| now - *since);
         gauge!("gamenode_write_back_age_seconds").set(age);
         gauge!("gamenode_backlog_bytes").set(intake.backlog_bytes() as f64);
         gauge!("gamenode_backlog_limit_bytes").set(f64::from(intake.limits().backlog_mib) * MIB);
