@@ -46,6 +46,7 @@ const SPREADS: [Spread; 3] = [
     ("skewed", "10000000000000 / (h + 1)", |h| 10_000_000_000_000 / (h + 1)),
     ("tied", "h % 8", |h| h % 8),
 ];
+#[cfg(feature = "serve")]
 pub(crate) const UNIFORM: Spread = SPREADS[0];
 const SCATTER: (u64, u64) = (2_654_435_761, 4_294_967_291);
 
