@@ -70,9 +70,7 @@ impl EditLog {
             let replace = "REPLACE INTO gamenode_edits (root, player, begun_micros, operator, \
                            action, reason, outcome) VALUES (?, ?, ?, ?, ?, ?, ?)";
             let sql = connect(&config).await?;
-            let txn = sql.begin().await?;
-            txn.execute(replace, key.into_iter().chain(texts)).await?;
-            txn.commit().await?;
+            sql.write(&[(replace, &[&key[..], &texts].concat())]).await?;
             tracing::info!(root, player, ?operator, ?action, ?outcome, "an operator's edit");
             Ok(edit)
         })

@@ -105,12 +105,12 @@ impl<'a> Writes<'a> {
 
     async fn delete(&self, txn: &Txn) -> Result<()> {
         let table = quote(&self.layout.name);
-        for keys in batches(&self.deletes, MAX_MATCHED_ROWS, self.layout.key.len(), |_| 0) {
+        let statement = |keys: &[&Key]| {
             let text = format!("DELETE FROM {table} WHERE {}", self.any_key(keys.len()));
-            let values: Vec<Value> = keys.iter().flat_map(|key| key.iter().cloned()).collect();
-            txn.execute(text, values).await?;
-        }
-        Ok(())
+            (text, keys.iter().flat_map(|key| key.iter().cloned()).collect())
+        };
+        let batches = batches(&self.deletes, MAX_MATCHED_ROWS, self.layout.key.len(), |_| 0);
+        execute_each(txn, batches, statement).await.map(drop)
     }
 
     fn one_key(&self) -> String {
