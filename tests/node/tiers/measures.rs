@@ -64,7 +64,7 @@ fn promoting_many_players_takes_no_more_memory_than_a_few_and_the_list_of_ids() 
         node.warmed().wait().unwrap();
         realm.execute(&format!(
             "WITH RECURSIVE ids (id) AS \
-                 (SELECT 1 UNION ALL SELECT id + 1 FROM ids WHERE id < {FEW} + {MANY})
+                 (SELECT 1 UNION ALL SELECT id + 1 FROM ids WHERE id < 3 * {FEW} + {MANY})
              INSERT INTO player (id, account, nickname, level, exp, gold)
              SELECT id, 'account' || id, 'name' || id, 1, 0, 0 FROM ids"
         ));
@@ -72,8 +72,10 @@ fn promoting_many_players_takes_no_more_memory_than_a_few_and_the_list_of_ids() 
             let promote = || node.players::<Hero>().promote(ids, DAY).wait();
             peak_growth_bytes(|| assert_eq!(promote(), Ok(players.cast_unsigned())))
         };
-        let (few, many) = (peak_bytes(1..=FEW, FEW), peak_bytes(FEW + 1..=FEW + IDS, MANY));
-        assert!(many - 8 * (IDS as isize) < few * 5 / 2, "{few} bytes, and then {many}");
+        // A short run may never have all its steps at their peak together.
+        let few = (0..3).map(|run| peak_bytes(run * FEW + 1..=(run + 1) * FEW, FEW)).max().unwrap();
+        let many = peak_bytes(3 * FEW + 1..=3 * FEW + IDS, MANY);
+        assert!(many - 8 * (IDS as isize) < few * 3 / 2, "{few} bytes, and then {many}");
         assert_eq!(node.players::<Hero>().census().wait().unwrap().inactive, 0);
     });
 }
